@@ -1,0 +1,138 @@
+#include "cmd/common/cli.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cmd/common/text.h"
+#include "config.h"
+
+enum {
+    MESSAGE_SIZE = 2048
+};
+
+__attribute__((format(printf, 1, 0))) static void report(const char *format, va_list arguments)
+{
+    char message[MESSAGE_SIZE];
+    char escaped[TEXT_ESCAPED_SIZE(MESSAGE_SIZE)];
+
+    vsnprintf(message, sizeof message, format, arguments);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name,
+            text_escape(message, sizeof message, escaped));
+}
+
+int cli_fail(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report(format, arguments);
+    va_end(arguments);
+    return EXIT_FAILURE;
+}
+
+int cli_misuse(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report(format, arguments);
+    va_end(arguments);
+    return EXIT_USAGE;
+}
+
+bool cli_number(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *value)
+{
+    char *end;
+
+    errno = 0;
+    *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    if (isdigit((unsigned char)*text) && !*end && !errno && *value >= min && *value <= max)
+        return true;
+    cli_fail("%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%s'", what, min, max, text);
+    return false;
+}
+
+int cli_choice(const char *what, const char *text, const char *const *choices)
+{
+    char list[MESSAGE_SIZE] = "";
+
+    for (int i = 0; choices[i]; i++) {
+        const size_t used = strlen(list);
+
+        if (strcasecmp(text, choices[i]) == 0)
+            return i;
+        snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", choices[i]);
+    }
+    cli_fail("%s must be one of %s, not '%s'", what, list, text);
+    return -1;
+}
+
+int cli_print_json(json_t *value)
+{
+    if (!value)
+        return cli_fail("out of memory");
+
+    const int failed = json_dumpf(value, stdout, JSON_INDENT(2));
+    json_decref(value);
+    putchar('\n');
+    return failed ? cli_fail("cannot write the output: %s", strerror(errno)) : EXIT_SUCCESS;
+}
+
+static void list_commands(const char *about, const struct cli_command *const *commands)
+{
+    const char *program = program_invocation_short_name;
+
+    printf("Usage: %s COMMAND [ARGUMENTS]\n\n%s\n\nCommands:\n", program, about);
+    for (size_t i = 0; commands[i]; i++)
+        printf("  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    printf("\nFor more, run '%s COMMAND --help' or 'man %s'.\n", program, program);
+}
+
+static bool asks_for_help(int argc, char **argv)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
+            return true;
+    return false;
+}
+
+static int dispatch(const char *about, const struct cli_command *const *commands, int argc,
+                    char **argv)
+{
+    char *program = program_invocation_short_name;
+
+    if (argc < 2)
+        return cli_misuse("no command given; try '%s --help'", program);
+    for (size_t i = 0; commands[i]; i++) {
+        if (strcmp(argv[1], commands[i]->name) != 0)
+            continue;
+        if (asks_for_help(argc - 1, argv + 1)) {
+            printf("Usage: %s %s", program, commands[i]->help);
+            return EXIT_SUCCESS;
+        }
+        argv[1] = program;
+        return commands[i]->run(argc - 1, argv + 1);
+    }
+    if (strcmp(argv[1], "--version") == 0)
+        printf("%s %s\n", program, PACKAGE_VERSION);
+    else if (asks_for_help(2, argv))
+        list_commands(about, commands);
+    else
+        return cli_misuse("unknown command '%s'; try '%s --help'", argv[1], program);
+    return EXIT_SUCCESS;
+}
+
+int cli_main(const char *about, const struct cli_command *const *commands, int argc, char **argv)
+{
+    const int status = dispatch(about, commands, argc, argv);
+
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_SUCCESS)
+        return cli_fail("cannot write the output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,41 @@
+/* What both programs do with a command line: subcommands, numbers and one-line errors. */
+#ifndef CMD_COMMON_CLI_H
+#define CMD_COMMON_CLI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <jansson.h>
+
+enum {
+    EXIT_USAGE = 2
+};
+
+struct cli_command {
+    const char *name;
+    const char *summary;
+    const char *help; /* Printed for --help, after "Usage: PROGRAM ". */
+    /* argv[0] is the program's name, for getopt's messages. Returns the exit status. */
+    int (*run)(int argc, char **argv);
+};
+
+/* Runs the command that argv names, from a NULL-terminated list. Fails if the output could not be
+ * written. */
+int cli_main(const char *about, const struct cli_command *const *commands, int argc, char **argv);
+
+/* Print "PROGRAM: message" on stderr, as one line with control bytes escaped. They return
+ * EXIT_FAILURE and EXIT_USAGE. */
+int cli_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+int cli_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reads a decimal or 0x number. If it is not one, or is out of range, says so and returns false. */
+bool cli_number(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *value);
+
+/* Returns the index of text in a NULL-terminated list, or lists the choices and returns -1. */
+int cli_choice(const char *what, const char *text, const char *const *choices);
+
+/* Prints and releases the value; NULL is a failed allocation. Returns the exit status. */
+int cli_print_json(json_t *value);
+
+#endif

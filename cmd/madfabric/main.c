@@ -1,0 +1,11 @@
+#include "cmd/madfabric/commands.h"
+
+static const struct cli_command *const commands[] = {
+    NULL,
+};
+
+int main(int argc, char **argv)
+{
+    return cli_main("A software InfiniBand fabric for stock RDMA programs. It needs no root.",
+                    commands, argc, argv);
+}

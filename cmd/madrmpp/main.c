@@ -1,0 +1,12 @@
+#include "cmd/madrmpp/commands.h"
+
+static const struct cli_command *const commands[] = {
+    NULL,
+};
+
+int main(int argc, char **argv)
+{
+    return cli_main(
+        "InfiniBand management: SA queries, paths, RMPP transfers and routed connections.",
+        commands, argc, argv);
+}

@@ -1,0 +1,37 @@
+AC_INIT([madrmpp], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+PKG_CHECK_MODULES([UMAD], [libibumad])
+PKG_CHECK_MODULES([IBMAD], [libibmad])
+PKG_CHECK_MODULES([VERBS], [libibverbs])
+PKG_CHECK_MODULES([RDMACM], [librdmacm])
+PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([PCAP], [libpcap])
+PKG_CHECK_MODULES([ISAL], [libisal])
+PKG_CHECK_MODULES([ZLIB], [zlib])
+AC_CHECK_HEADERS([uthash.h xxhash.h], [], [AC_MSG_ERROR([$ac_header is missing])])
+
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_ENABLE([plugin], [AS_HELP_STRING([--disable-plugin], [leave out the OpenSM plugin])])
+AC_ARG_VAR([OPENSM_INCLUDEDIR], [where opensm/osm_opensm.h is @<:@/usr/include/infiniband@:>@])
+: "${OPENSM_INCLUDEDIR:=/usr/include/infiniband}"
+AS_IF([test "$enable_plugin" != no && test ! -f "$OPENSM_INCLUDEDIR/opensm/osm_opensm.h"],
+      [AC_MSG_ERROR([OpenSM's headers are missing: install them, or pass --disable-plugin])])
+AM_CONDITIONAL([PLUGIN], [test "$enable_plugin" != no])
+
+AC_CONFIG_FILES([Makefile libmadrmpp.pc])
+AC_OUTPUT

@@ -1,0 +1,1 @@
+include fabric/topology/local.mk

@@ -1,0 +1,75 @@
+/* InfiniBand's packet headers. Each field counts from the start of its own header. */
+#ifndef LIBMADRMPP_WIRE_PACKET_H
+#define LIBMADRMPP_WIRE_PACKET_H
+
+#include "libmadrmpp/wire/field.h"
+
+enum {
+    LRH_SIZE = 8,
+    GRH_SIZE = 40,
+    BTH_SIZE = 12,
+    DETH_SIZE = 8,
+    RETH_SIZE = 16,
+    AETH_SIZE = 4,
+    ATOMIC_ETH_SIZE = 28,
+    ICRC_SIZE = 4,
+    VCRC_SIZE = 2,
+};
+
+enum {
+    LRH_NEXT_IS_BTH = 2,
+    LRH_NEXT_IS_GRH = 3,
+    GRH_IP_VERSION = 6,
+    GRH_NEXT_IS_BTH = 0x1b,
+    BTH_UD_SEND_ONLY = 0x64,
+    MANAGEMENT_VL = 15,
+    FIRST_MULTICAST_LID = 0xc000,
+    PERMISSIVE_LID = 0xffff,
+    DEFAULT_PKEY = 0xffff,
+    PKEY_FULL_MEMBER = 0x8000,
+};
+
+enum {
+    LRH_VL = WIRE_FIELD(0, 0, 4),
+    LRH_SL = WIRE_FIELD(1, 0, 4),
+    LRH_NEXT = WIRE_FIELD(1, 6, 2),
+    LRH_DLID = WIRE_FIELD(2, 0, 16),
+    LRH_WORDS = WIRE_FIELD(4, 5, 11),
+    LRH_SLID = WIRE_FIELD(6, 0, 16),
+
+    GRH_VERSION = WIRE_FIELD(0, 0, 4),
+    GRH_TCLASS = WIRE_FIELD(0, 4, 8),
+    GRH_FLOW_LABEL = WIRE_FIELD(1, 4, 20),
+    GRH_PAYLOAD_LENGTH = WIRE_FIELD(4, 0, 16),
+    GRH_NEXT = WIRE_FIELD(6, 0, 8),
+    GRH_HOP_LIMIT = WIRE_FIELD(7, 0, 8),
+    GRH_SGID = WIRE_FIELD(8, 0, 128),
+    GRH_DGID = WIRE_FIELD(24, 0, 128),
+
+    BTH_OPCODE = WIRE_FIELD(0, 0, 8),
+    BTH_SOLICITED = WIRE_FIELD(1, 0, 1),
+    BTH_MIGRATED = WIRE_FIELD(1, 1, 1),
+    BTH_PAD = WIRE_FIELD(1, 2, 2),
+    BTH_PKEY = WIRE_FIELD(2, 0, 16),
+    BTH_VARIANT = WIRE_FIELD(4, 0, 8),
+    BTH_DEST_QP = WIRE_FIELD(5, 0, 24),
+    BTH_ACK_REQUEST = WIRE_FIELD(8, 0, 1),
+    BTH_PSN = WIRE_FIELD(9, 0, 24),
+
+    DETH_QKEY = WIRE_FIELD(0, 0, 32),
+    DETH_SOURCE_QP = WIRE_FIELD(5, 0, 24),
+
+    RETH_ADDRESS = WIRE_FIELD(0, 0, 64),
+    RETH_RKEY = WIRE_FIELD(8, 0, 32),
+    RETH_LENGTH = WIRE_FIELD(12, 0, 32),
+
+    AETH_SYNDROME = WIRE_FIELD(0, 0, 8),
+    AETH_MSN = WIRE_FIELD(1, 0, 24),
+
+    ATOMIC_ETH_ADDRESS = WIRE_FIELD(0, 0, 64),
+    ATOMIC_ETH_RKEY = WIRE_FIELD(8, 0, 32),
+    ATOMIC_ETH_SWAP_OR_ADD = WIRE_FIELD(12, 0, 64),
+    ATOMIC_ETH_COMPARE = WIRE_FIELD(20, 0, 64),
+};
+
+#endif

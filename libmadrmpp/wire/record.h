@@ -1,0 +1,53 @@
+/* A record's layout: one table ties each wire field to a member of a plain struct. Encoding,
+ * decoding and printing all walk that table. */
+#ifndef LIBMADRMPP_WIRE_RECORD_H
+#define LIBMADRMPP_WIRE_RECORD_H
+
+#include "libmadrmpp/wire/field.h"
+
+/* What a field means, for those who print it. */
+enum wire_kind {
+    WIRE_DECIMAL,
+    WIRE_HEX,
+    WIRE_GUID,
+    WIRE_MTU,
+    WIRE_RATE,
+    /* From here on, bytes that are copied as they are. */
+    WIRE_GID,
+    WIRE_TEXT, /* May lack a terminator. */
+    WIRE_BYTES,
+};
+
+struct wire_member {
+    const char *name;
+    uint32_t field;
+    uint16_t offset;
+    uint16_t size;
+    enum wire_kind kind;
+};
+
+struct wire_record {
+    const struct wire_member *members;
+    size_t member_count;
+    size_t wire_size;
+};
+
+#define WIRE_MEMBER(type, name, byte, bit, bits, kind)                                             \
+    {                                                                                              \
+#name, WIRE_FIELD(byte, bit, bits), offsetof(type, name), sizeof(((type *)0)->name), kind  \
+    }
+
+#define WIRE_RECORD(members, wire_size)                                                            \
+    {                                                                                              \
+        members, sizeof(members) / sizeof *(members), wire_size                                    \
+    }
+
+void wire_decode(const struct wire_record *layout, const uint8_t *wire, void *record);
+
+/* Writes all wire_size bytes, with reserved bits zero. */
+void wire_encode(const struct wire_record *layout, const void *record, uint8_t *wire);
+
+/* A numeric member's value. */
+uint64_t wire_member_value(const struct wire_member *member, const void *record);
+
+#endif

@@ -1,0 +1,3 @@
+UNIT_TESTS += tests/unit/flow
+tests_unit_flow_SOURCES = tests/unit/flow.c $(UNIT_MAIN)
+tests_unit_flow_LDADD = $(UNIT_LIBS)
