@@ -5,6 +5,9 @@ libmadrmpp_libcore_la_SOURCES = \
 	libmadrmpp/clock.h \
 	libmadrmpp/error.c \
 	libmadrmpp/flow.c \
+	libmadrmpp/wire/cm.c \
+	libmadrmpp/wire/cm.h \
+	libmadrmpp/wire/cm_text.c \
 	libmadrmpp/wire/field.h \
 	libmadrmpp/wire/mad.h \
 	libmadrmpp/wire/packet.h \
