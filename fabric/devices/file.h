@@ -1,0 +1,47 @@
+/* An open emulated device. Its descriptor is an eventfd that is readable exactly when the device
+ * is, so it works with poll, select and epoll; the preload sends other calls on it here. */
+#ifndef FABRIC_DEVICES_FILE_H
+#define FABRIC_DEVICES_FILE_H
+
+#include <sys/types.h>
+
+#include "fabric/devices/host.h"
+
+struct device_file;
+
+/* Called without the endpoint's lock. They return a count or -errno. Any may be NULL. */
+struct device_file_calls {
+    ssize_t (*read)(struct device_file *file, void *buffer, size_t size);
+    ssize_t (*write)(struct device_file *file, const void *buffer, size_t size);
+    int (*ioctl)(struct device_file *file, unsigned long request, void *argument);
+    /* After close, once no call is running. Frees the file. */
+    void (*release)(struct device_file *file);
+};
+
+struct device_file {
+    const struct device_file_calls *calls;
+    struct host *host;
+    struct endpoint *endpoint; /* Served while the program polls this file alone. May be NULL. */
+    int fd;
+    uint32_t users;
+    bool readable;
+};
+
+/* Takes open's flags, and a file whose first three members are set. Returns the descriptor or
+ * -errno. In a child of fork, calls on it fail with EIO. */
+int device_file_open(struct device_file *file, int flags);
+
+/* With the endpoint's lock. */
+void device_file_set_readable(struct device_file *file, bool readable);
+
+/* Without the lock. Waits until the file is readable, or returns -EAGAIN if it is non-blocking. */
+int device_file_wait(struct device_file *file);
+
+/* For the preload: the file behind a descriptor, or NULL, held until device_file_put. */
+struct device_file *device_file_get(int fd);
+void device_file_put(struct device_file *file);
+
+/* For the preload: closes the descriptor if it is a device's, and says whether it was. */
+bool device_file_close(int fd);
+
+#endif

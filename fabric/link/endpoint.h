@@ -1,0 +1,86 @@
+/* An emulated device's place in the fabric. It has a ring from each endpoint that sends to it, and
+ * a thread that serves them whenever the program does not. While the program is in a call, or keeps
+ * coming back, its own thread does the work and senders make no system call.
+ *
+ * One lock covers the endpoint and its device. Calls need it held, unless they say otherwise. */
+#ifndef FABRIC_LINK_ENDPOINT_H
+#define FABRIC_LINK_ENDPOINT_H
+
+#include "fabric/link/channels.h"
+#include "fabric/link/tap.h"
+
+/* Called with the lock held, on any thread. */
+struct endpoint_device {
+    /* The record is valid during the call. Records from one sender come in order. */
+    void (*receive)(void *device, endpoint_id from, const void *record, uint32_t length);
+    /* Follows each batch of records, a timer, a port event and the fabric's end. Sends what is due,
+     * and returns when to be called again at the latest, or NEVER. */
+    uint64_t (*advance)(void *device);
+    uint32_t ring_size; /* Of each incoming ring: a power of two, up to RING_MAX_SIZE. */
+};
+
+struct endpoint {
+    pthread_mutex_t lock;
+    struct fabric *fabric;
+    struct inbox *inbox;
+    endpoint_id id;
+    struct channels channels;
+    const struct endpoint_device *calls;
+    void *device;
+
+    pthread_t thread;
+    uint64_t thread_wakes_at;
+    uint64_t polls, polls_seen; /* By the program, and at the thread's last look. */
+    uint32_t waiters;           /* The program's threads in endpoint_wait. */
+    bool napping;               /* The thread relies on the program, and checks now and then. */
+    bool closing;
+
+    struct {
+        void *record;
+        uint32_t length;
+        endpoint_id to;
+        uint64_t until;
+    } delayed;
+};
+
+/* Without the lock. Returns 0 or -errno. With no calls, the endpoint only sends, and has no thread.
+ * It belongs to this process: a child of fork must not touch it. */
+int endpoint_open(struct endpoint *endpoint, struct fabric *fabric, uint32_t host,
+                  const struct endpoint_device *calls, void *device);
+void endpoint_close(struct endpoint *endpoint);
+
+static inline void endpoint_lock(struct endpoint *endpoint)
+{
+    pthread_mutex_lock(&endpoint->lock);
+}
+
+static inline void endpoint_unlock(struct endpoint *endpoint)
+{
+    pthread_mutex_unlock(&endpoint->lock);
+}
+
+/* Copies a record into the ring and wakes its reader, or loses, repeats or delays it as fated. A
+ * full ring or a closed endpoint counts as a drop. To write in place, or to wait for room, use
+ * channels_ring_to and then inbox_notify. */
+void endpoint_send(struct endpoint *endpoint, endpoint_id to, const void *record, uint32_t length,
+                   enum fate fate);
+
+/* For the program's calls: receives what has come and, if anything has, advances the device. */
+void endpoint_poll(struct endpoint *endpoint);
+
+/* For the program's calls: advances the device, and receives what it sent to itself. */
+void endpoint_advance(struct endpoint *endpoint);
+
+/* Has the thread advance the device by this time. Cheap unless that is sooner than planned. */
+void endpoint_schedule(struct endpoint *endpoint, uint64_t deadline);
+
+/* The program is about to sleep elsewhere: the thread takes over now, not after its nap. */
+void endpoint_hand_over(struct endpoint *endpoint);
+
+/* Without the lock. Serves the endpoint until *ready, spinning briefly and then sleeping. Returns
+ * 0, -ETIMEDOUT or -EINTR, and is a cancellation point. Whoever sets *ready, under the lock, then
+ * calls endpoint_wake_waiters. */
+int endpoint_wait(struct endpoint *endpoint, const bool *ready, uint64_t deadline);
+void endpoint_wake_waiters(struct endpoint *endpoint);
+
+#endif

@@ -1,0 +1,73 @@
+/* The shared half of an endpoint: who it is, and how to wake it. */
+#ifndef FABRIC_LINK_INBOX_H
+#define FABRIC_LINK_INBOX_H
+
+#include "fabric/state/fabric.h"
+
+/* Who sleeps on an inbox's bell. */
+enum {
+    SLEEPER_THREAD = 1,
+    SLEEPER_PROGRAM = 2,
+    SLEEPERS = 3
+};
+
+static inline uint32_t endpoint_slot(endpoint_id id)
+{
+    return id % MAX_ENDPOINTS;
+}
+
+static inline struct inbox *inbox_of(const struct fabric *fabric, endpoint_id id)
+{
+    return &fabric->inboxes[endpoint_slot(id)];
+}
+
+static inline _Atomic uint64_t *inbox_offers(const struct fabric *fabric, endpoint_id id)
+{
+    return &fabric->offers[(uint64_t)endpoint_slot(id) * MAX_CHANNELS];
+}
+
+/* A ring that a sender has made for an inbox. */
+static inline uint64_t offer_make(uint64_t ring_number, endpoint_id sender)
+{
+    return ring_number << 32 | sender;
+}
+
+static inline uint64_t offer_ring(uint64_t offer)
+{
+    return offer >> 32;
+}
+
+static inline endpoint_id offer_sender(uint64_t offer)
+{
+    return (endpoint_id)offer;
+}
+
+static inline bool inbox_is_open(const struct fabric *fabric, endpoint_id id)
+{
+    return id && atomic_load_explicit(&inbox_of(fabric, id)->id, memory_order_acquire) == id;
+}
+
+/* Returns the new endpoint's id, or 0 if all are taken. */
+endpoint_id inbox_open(const struct fabric *fabric, uint32_t host, uint32_t ring_size);
+
+/* Frees its rings and QP numbers. Safe to repeat after a process died halfway through. */
+void inbox_close(const struct fabric *fabric, struct inbox *inbox);
+
+void inbox_wake(struct inbox *inbox, uint32_t sleepers);
+void inbox_wake_armed(struct inbox *inbox);
+
+/* After a record is committed: wakes the reader if it sleeps. */
+static inline void inbox_notify(struct inbox *inbox)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    if (atomic_load_explicit(&inbox->armed, memory_order_relaxed))
+        inbox_wake_armed(inbox);
+}
+
+/* Sleeps unless the bell has rung since it read bell. Returns 0 or -EINTR. */
+int inbox_sleep(struct inbox *inbox, uint32_t bell, uint32_t sleeper, uint64_t deadline);
+
+/* Makes the devices of a host advance, or for NO_INDEX those of this process. */
+void inbox_wake_host(const struct fabric *fabric, uint32_t host);
+
+#endif

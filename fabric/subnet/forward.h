@@ -1,0 +1,41 @@
+/* Forwarding within a subnet, by the tables that the subnet manager wrote. */
+#ifndef FABRIC_SUBNET_FORWARD_H
+#define FABRIC_SUBNET_FORWARD_H
+
+#include "fabric/subnet/port.h"
+
+enum {
+    MAX_CABLES = 64
+};
+
+/* The part of a route within one subnet. */
+struct leg {
+    uint32_t from_port;
+    uint32_t to_port; /* NO_INDEX if the packet does not arrive. */
+    uint16_t slid, dlid;
+    uint8_t sl, hop_limit;
+};
+
+/* The cables that a packet crosses, each named by the port that sends on it. */
+struct walk {
+    uint32_t end_port;    /* A CA's, a router's or a switch's port 0; or NO_INDEX. */
+    uint32_t blamed_port; /* Where a packet that does not arrive is counted. */
+    enum port_counter blame;
+    uint8_t mtu;
+    uint8_t cable_count;
+    uint32_t cables[MAX_CABLES];
+};
+
+/* SMPs cross any link that is up; other packets only active ones. */
+void forward_unicast(const struct fabric *fabric, uint32_t port, uint16_t dlid, bool is_smp,
+                     struct walk *walk);
+
+/* Calls arrive for each CA port that the multicast tables lead to, but for the sender's own. */
+void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid,
+                       void (*arrive)(void *context, uint32_t port), void *context);
+
+/* Adds to the ports' counters. bytes is from the LRH to the ICRC. */
+void walk_count(const struct fabric *fabric, const struct walk *walk, uint64_t packets,
+                uint64_t bytes);
+
+#endif
