@@ -12,8 +12,22 @@ static const struct {
     {MADRMPP_ERR_NO_SM, "no subnet manager has configured the port"},
     {MADRMPP_ERR_NO_UMAD_ACCESS, "no permission to open the port's umad device"},
     {MADRMPP_ERR_CLASS_TAKEN, "the kernel or another process owns this management class"},
+    {MADRMPP_ERR_NO_UMAD, "the port has no umad device (is ib_umad loaded?)"},
 
     /* RMPP */
+    {MADRMPP_ERR_TOO_MANY_TRANSFERS, "too many transfers are open"},
+    {MADRMPP_ERR_TOO_LARGE, "the message is larger than the limit"},
+    {MADRMPP_ERR_STOPPED, "the receiver stopped the transfer (RMPP STOP)"},
+    {MADRMPP_ERR_TOO_LONG, "the transfer took too long (RMPP ABORT 118)"},
+    {MADRMPP_ERR_BAD_LENGTH, "inconsistent Last and PayloadLength (RMPP ABORT 119)"},
+    {MADRMPP_ERR_BAD_FIRST, "inconsistent First and SegmentNumber (RMPP ABORT 120)"},
+    {MADRMPP_ERR_BAD_TYPE, "unknown RMPP type (RMPP ABORT 121)"},
+    {MADRMPP_ERR_WINDOW_TOO_SMALL, "an ACK's window ends before its segment (RMPP ABORT 122)"},
+    {MADRMPP_ERR_SEGMENT_TOO_BIG, "an ACK names a segment that was never sent (RMPP ABORT 123)"},
+    {MADRMPP_ERR_BAD_STATUS, "illegal status for the RMPP type (RMPP ABORT 124)"},
+    {MADRMPP_ERR_BAD_VERSION, "unsupported RMPP version (RMPP ABORT 125)"},
+    {MADRMPP_ERR_TOO_MANY_RETRIES, "the receiver does not answer (RMPP ABORT 126)"},
+    {MADRMPP_ERR_ABORTED, "the peer gave up the transfer (RMPP ABORT 127)"},
 
     /* The SA */
 

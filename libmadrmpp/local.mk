@@ -18,6 +18,9 @@ libmadrmpp_libcore_la_SOURCES = \
 
 pkginclude_HEADERS += \
 	libmadrmpp/include/madrmpp/address.h \
+	libmadrmpp/include/madrmpp/agent.h \
 	libmadrmpp/include/madrmpp/error.h \
 	libmadrmpp/include/madrmpp/flow.h \
-	libmadrmpp/include/madrmpp/path.h
+	libmadrmpp/include/madrmpp/path.h \
+	libmadrmpp/include/madrmpp/port.h \
+	libmadrmpp/include/madrmpp/rmpp.h
