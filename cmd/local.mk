@@ -10,6 +10,7 @@ bin_PROGRAMS += bin/madrmpp
 bin_madrmpp_LDADD = cmd/common/libcli.la $(LIBRARY_PARTS)
 bin_madrmpp_SOURCES = \
 	cmd/madrmpp/commands.h \
+	cmd/madrmpp/endpoint.h \
 	cmd/madrmpp/main.c
 
 bin_PROGRAMS += bin/madfabric

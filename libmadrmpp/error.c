@@ -30,6 +30,22 @@ static const struct {
     {MADRMPP_ERR_ABORTED, "the peer gave up the transfer (RMPP ABORT 127)"},
 
     /* The SA */
+    {MADRMPP_ERR_SA_NO_RESOURCES, "the SA is out of resources"},
+    {MADRMPP_ERR_SA_INVALID_REQUEST, "the SA calls the request invalid"},
+    {MADRMPP_ERR_SA_NO_RECORDS, "the SA has no such record"},
+    {MADRMPP_ERR_SA_TOO_MANY_RECORDS, "more than one record matches"},
+    {MADRMPP_ERR_SA_INVALID_GID, "the SA calls a GID invalid"},
+    {MADRMPP_ERR_SA_TOO_FEW_COMPONENTS, "the SA needs more components in the request"},
+    {MADRMPP_ERR_SA_DENIED, "the SA denies the request"},
+    {MADRMPP_ERR_SA_UNSUPPORTED, "the SA does not support the request"},
+    {MADRMPP_ERR_SA_FAILED, "the SA answered with an unknown status"},
+    {MADRMPP_ERR_SA_BUSY, "the SA stayed busy until the deadline"},
+    {MADRMPP_ERR_SA_SILENT, "no subnet manager answers"},
+    {MADRMPP_ERR_SA_BAD_REPLY, "the SA's reply is malformed"},
+    {MADRMPP_ERR_SA_CUT_SHORT, "the SA's reply broke off"},
+    {MADRMPP_ERR_SA_BAD_REDIRECT, "the SA's redirection cannot be followed"},
+    {MADRMPP_ERR_NO_PATH, "the SA knows no such path"},
+    {MADRMPP_ERR_UNKNOWN_NODE, "no node in this subnet has that name or address"},
 
     /* The CM */
 };

@@ -1,0 +1,169 @@
+/* A client of the subnet administrator. A handle belongs to one thread at a time. Callbacks run
+ * inside madrmpp_sa_process and the calls that block; they may start and cancel queries, but must
+ * not block or close the handle. */
+#ifndef MADRMPP_SA_H
+#define MADRMPP_SA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <madrmpp/error.h>
+#include <madrmpp/records.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Every timeout_ms of a query is its whole life, queueing and retries included. Zero means this
+ * default, and a negative number no limit. */
+#define MADRMPP_SA_DEFAULT_TIMEOUT_MS 30000
+
+struct madrmpp_sa;
+
+/* Zero is the default for each member. */
+struct madrmpp_sa_options {
+    const char *device; /* With port, as for umad_open_port. */
+    int port;
+    uint64_t sm_key;
+    uint32_t max_in_flight; /* 32. Further queries wait their turn. */
+    bool kernel_rmpp;       /* Fewer system calls, but a table is held whole. */
+};
+
+/* options may be NULL. Fails with MADRMPP_ERR_NO_DEVICE, _PORT_DOWN, _NO_SM and the like. */
+int madrmpp_sa_open(struct madrmpp_sa **sa, const struct madrmpp_sa_options *options);
+
+/* Ends unfinished queries with -ECANCELED. */
+void madrmpp_sa_close(struct madrmpp_sa *sa);
+
+/* For event loops: call madrmpp_sa_process when the descriptor is readable, or after
+ * madrmpp_sa_timeout milliseconds (-1 for never). */
+int madrmpp_sa_fd(const struct madrmpp_sa *sa);
+int madrmpp_sa_timeout(const struct madrmpp_sa *sa);
+int madrmpp_sa_process(struct madrmpp_sa *sa);
+
+/* One turn of such a loop, which sleeps for at most timeout_ms (-1 for no limit). */
+int madrmpp_sa_wait(struct madrmpp_sa *sa, int timeout_ms);
+
+/* Queries */
+
+enum madrmpp_sa_method {
+    MADRMPP_SA_GET_TABLE,
+    MADRMPP_SA_GET,
+    MADRMPP_SA_SET,
+    MADRMPP_SA_DELETE,
+};
+
+/* Start from zero, set the type, and then use MADRMPP_SA_MATCH. */
+struct madrmpp_sa_query {
+    enum madrmpp_record_type type;
+    enum madrmpp_sa_method method;
+    int timeout_ms;
+    uint32_t modifier;
+    uint64_t components;
+    union madrmpp_record record;
+};
+
+/* Sets a member and its component bit: MADRMPP_SA_MATCH(&query, node.lid, 7). */
+#define MADRMPP_SA_MATCH(query, member, value)                                                     \
+    ((query)->record.member = (value), MADRMPP_SA_SELECT(query, member))
+
+/* Sets only the bits, of a member or a whole array that is already filled in. */
+#define MADRMPP_SA_SELECT(query, member)                                                           \
+    madrmpp_sa_select(query, &(query)->record.member, sizeof((query)->record.member))
+void madrmpp_sa_select(struct madrmpp_sa_query *query, const void *member, size_t size);
+
+struct madrmpp_sa_handler {
+    /* Each record as it arrives, valid during the call. Anything but 0 ends the query with that
+     * status. The records are the whole answer only if the status is 0. May be NULL. */
+    int (*record)(void *context, const union madrmpp_record *record);
+    /* The transfer broke and starts over: forget the records so far. If this is NULL, such a query
+     * fails with MADRMPP_ERR_SA_CUT_SHORT. */
+    void (*restart)(void *context);
+    /* Called once for each query that started, and never from the call that starts it. */
+    void (*done)(void *context, int status);
+    void *context;
+};
+
+/* Copies both arguments. Returns the query's number, above 0, or an error. */
+int64_t madrmpp_sa_start(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
+                         const struct madrmpp_sa_handler *handler);
+
+/* Calls done with -ECANCELED. Returns 0, or -ENOENT if the query has ended. */
+int madrmpp_sa_cancel(struct madrmpp_sa *sa, int64_t query);
+
+/* Blocks, and hands over the records one by one in constant memory. */
+int madrmpp_sa_each(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
+                    int (*record)(void *context, const union madrmpp_record *record),
+                    void *context);
+
+struct madrmpp_sa_table {
+    void *records; /* An array of the type's own struct, for free. */
+    size_t count;
+};
+
+/* Blocks for all the records. After an error the table is empty. */
+int madrmpp_sa_collect(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
+                       struct madrmpp_sa_table *table);
+
+/* Blocks for exactly one record; record may be NULL. Fails with MADRMPP_ERR_SA_NO_RECORDS or
+ * _TOO_MANY_RECORDS. */
+int madrmpp_sa_one(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
+                   union madrmpp_record *record);
+
+/* Paths. components is a set of enum madrmpp_path_component, and names the members of wanted that
+ * count. Without SGID or SLID the source is the local port, and without REVERSIBLE the path is a
+ * reversible one. No path gives MADRMPP_ERR_NO_PATH. */
+
+/* path is NULL unless status is 0. */
+typedef void madrmpp_path_callback(void *context, int status, const struct madrmpp_path *path);
+
+int64_t madrmpp_sa_start_path(struct madrmpp_sa *sa, const struct madrmpp_path *wanted,
+                              uint64_t components, int timeout_ms, madrmpp_path_callback *done,
+                              void *context);
+int madrmpp_sa_path(struct madrmpp_sa *sa, const struct madrmpp_path *wanted, uint64_t components,
+                    int timeout_ms, struct madrmpp_path *path);
+
+/* GetMulti: the PathRecords from each source to each destination, at most 255 of either. */
+struct madrmpp_multipath {
+    struct madrmpp_path wanted; /* Its GIDs and LIDs are unused; numb_path counts all paths. */
+    uint64_t components;
+    bool independent; /* Asks for paths that share as little as they can. */
+    const struct madrmpp_gid *sgids;
+    size_t sgid_count;
+    const struct madrmpp_gid *dgids;
+    size_t dgid_count;
+    int timeout_ms;
+};
+
+int64_t madrmpp_sa_start_multipath(struct madrmpp_sa *sa, const struct madrmpp_multipath *query,
+                                   const struct madrmpp_sa_handler *handler);
+int madrmpp_sa_multipath(struct madrmpp_sa *sa, const struct madrmpp_multipath *query,
+                         struct madrmpp_sa_table *paths);
+
+/* Nodes. Blocks for the NodeRecords that text stands for: a LID, a port's or node's GUID, a GID in
+ * this subnet, a node description or, failing that, a description's first word (the host's name).
+ * There may be several; none gives MADRMPP_ERR_UNKNOWN_NODE. */
+int madrmpp_sa_find_nodes(struct madrmpp_sa *sa, const char *text, int timeout_ms,
+                          struct madrmpp_sa_table *nodes);
+
+/* Services and multicast groups. These fill in a query for any of the calls above. */
+
+/* method is MADRMPP_SA_SET to register and MADRMPP_SA_DELETE to remove. A zero GID is the local
+ * port's, a zero P_Key the default partition and a zero lease endless. */
+struct madrmpp_sa_query madrmpp_sa_service_query(const struct madrmpp_sa *sa,
+                                                 enum madrmpp_sa_method method,
+                                                 const struct madrmpp_service_record *service);
+
+/* method is MADRMPP_SA_SET to join and MADRMPP_SA_DELETE to leave. With a Q_Key, a join creates the
+ * group if it must. A zero port GID is the local port's, a zero P_Key the default partition and a
+ * zero join state full membership. */
+struct madrmpp_sa_query madrmpp_sa_multicast_query(const struct madrmpp_sa *sa,
+                                                   enum madrmpp_sa_method method,
+                                                   const struct madrmpp_mc_member_record *member);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

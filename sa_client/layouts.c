@@ -1,0 +1,348 @@
+#include "sa_client/layouts.h"
+
+#include <stdbool.h>
+
+#include "libmadrmpp/wire/path.h"
+
+/* RECORD is the struct that the next table describes. */
+#define MEMBER(...) WIRE_MEMBER(RECORD, __VA_ARGS__)
+
+/* Elements from index i on, of an array that starts at this byte and has one every step bits. */
+#define ARRAY_1(name, i, byte, step, bits, kind) MEMBER(name[i], byte, (i) * (step), bits, kind)
+#define ARRAY_2(name, i, ...) ARRAY_1(name, i, __VA_ARGS__), ARRAY_1(name, (i) + 1, __VA_ARGS__)
+#define ARRAY_4(name, i, ...) ARRAY_2(name, i, __VA_ARGS__), ARRAY_2(name, (i) + 2, __VA_ARGS__)
+#define ARRAY_8(name, i, ...) ARRAY_4(name, i, __VA_ARGS__), ARRAY_4(name, (i) + 4, __VA_ARGS__)
+#define ARRAY_16(name, i, ...) ARRAY_8(name, i, __VA_ARGS__), ARRAY_8(name, (i) + 8, __VA_ARGS__)
+#define ARRAY_32(name, i, ...) ARRAY_16(name, i, __VA_ARGS__), ARRAY_16(name, (i) + 16, __VA_ARGS__)
+#define ARRAY_64(name, i, ...) ARRAY_32(name, i, __VA_ARGS__), ARRAY_32(name, (i) + 32, __VA_ARGS__)
+
+/* Stands alone, and inside an InformInfoRecord. */
+#define INFORM_INFO(at, byte)                                                                      \
+    MEMBER(at.gid, (byte) + 0, 0, 128, WIRE_GID),                                                  \
+        MEMBER(at.lid_range_begin, (byte) + 16, 0, 16, WIRE_DECIMAL),                              \
+        MEMBER(at.lid_range_end, (byte) + 18, 0, 16, WIRE_DECIMAL),                                \
+        MEMBER(at.is_generic, (byte) + 22, 0, 8, WIRE_DECIMAL),                                    \
+        MEMBER(at.subscribe, (byte) + 23, 0, 8, WIRE_DECIMAL),                                     \
+        MEMBER(at.type, (byte) + 24, 0, 16, WIRE_DECIMAL),                                         \
+        MEMBER(at.trap_number, (byte) + 26, 0, 16, WIRE_DECIMAL),                                  \
+        MEMBER(at.qpn, (byte) + 28, 0, 24, WIRE_DECIMAL),                                          \
+        MEMBER(at.response_time, (byte) + 31, 3, 5, WIRE_DECIMAL),                                 \
+        MEMBER(at.producer_type, (byte) + 33, 0, 24, WIRE_DECIMAL)
+
+#define RECORD union madrmpp_record
+static const struct wire_member inform_info[] = {INFORM_INFO(inform_info, 0)};
+#undef RECORD
+
+#define RECORD struct madrmpp_inform_info_record
+static const struct wire_member inform_info_record[] = {
+    MEMBER(subscriber_gid, 0, 0, 128, WIRE_GID),
+    MEMBER(subscriber_enum, 16, 0, 16, WIRE_DECIMAL),
+    INFORM_INFO(info, 24),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_class_port_info
+static const struct wire_member class_port_info[] = {
+    MEMBER(base_version, 0, 0, 8, WIRE_DECIMAL),
+    MEMBER(class_version, 1, 0, 8, WIRE_DECIMAL),
+    MEMBER(capability_mask, 2, 0, 16, WIRE_HEX),
+    MEMBER(capability_mask2, 4, 0, 27, WIRE_HEX),
+    MEMBER(response_time, 7, 3, 5, WIRE_DECIMAL),
+    MEMBER(redirect_gid, 8, 0, 128, WIRE_GID),
+    MEMBER(redirect_tclass, 24, 0, 8, WIRE_DECIMAL),
+    MEMBER(redirect_sl, 25, 0, 4, WIRE_DECIMAL),
+    MEMBER(redirect_flow_label, 25, 4, 20, WIRE_DECIMAL),
+    MEMBER(redirect_lid, 28, 0, 16, WIRE_DECIMAL),
+    MEMBER(redirect_pkey, 30, 0, 16, WIRE_HEX),
+    MEMBER(redirect_qpn, 33, 0, 24, WIRE_DECIMAL),
+    MEMBER(redirect_qkey, 36, 0, 32, WIRE_HEX),
+    MEMBER(trap_gid, 40, 0, 128, WIRE_GID),
+    MEMBER(trap_tclass, 56, 0, 8, WIRE_DECIMAL),
+    MEMBER(trap_sl, 57, 0, 4, WIRE_DECIMAL),
+    MEMBER(trap_flow_label, 57, 4, 20, WIRE_DECIMAL),
+    MEMBER(trap_lid, 60, 0, 16, WIRE_DECIMAL),
+    MEMBER(trap_pkey, 62, 0, 16, WIRE_HEX),
+    MEMBER(trap_hop_limit, 64, 0, 8, WIRE_DECIMAL),
+    MEMBER(trap_qpn, 65, 0, 24, WIRE_DECIMAL),
+    MEMBER(trap_qkey, 68, 0, 32, WIRE_HEX),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_notice
+static const struct wire_member notice[] = {
+    MEMBER(is_generic, 0, 0, 1, WIRE_DECIMAL),     MEMBER(type, 0, 1, 7, WIRE_DECIMAL),
+    MEMBER(producer_type, 1, 0, 24, WIRE_DECIMAL), MEMBER(trap_number, 4, 0, 16, WIRE_DECIMAL),
+    MEMBER(issuer_lid, 6, 0, 16, WIRE_DECIMAL),    MEMBER(toggle, 8, 0, 1, WIRE_DECIMAL),
+    MEMBER(count, 8, 1, 15, WIRE_DECIMAL),         MEMBER(details, 10, 0, 432, WIRE_BYTES),
+    MEMBER(issuer_gid, 64, 0, 128, WIRE_GID),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_node_record
+static const struct wire_member node_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),
+    MEMBER(base_version, 4, 0, 8, WIRE_DECIMAL),
+    MEMBER(class_version, 5, 0, 8, WIRE_DECIMAL),
+    MEMBER(node_type, 6, 0, 8, WIRE_DECIMAL),
+    MEMBER(num_ports, 7, 0, 8, WIRE_DECIMAL),
+    MEMBER(system_guid, 8, 0, 64, WIRE_GUID),
+    MEMBER(node_guid, 16, 0, 64, WIRE_GUID),
+    MEMBER(port_guid, 24, 0, 64, WIRE_GUID),
+    MEMBER(partition_cap, 32, 0, 16, WIRE_DECIMAL),
+    MEMBER(device_id, 34, 0, 16, WIRE_HEX),
+    MEMBER(revision, 36, 0, 32, WIRE_HEX),
+    MEMBER(port, 40, 0, 8, WIRE_DECIMAL),
+    MEMBER(vendor_id, 41, 0, 24, WIRE_HEX),
+    MEMBER(description, 44, 0, 512, WIRE_TEXT),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_port_info_record
+static const struct wire_member port_info_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),
+    MEMBER(port, 2, 0, 8, WIRE_DECIMAL),
+    MEMBER(options, 3, 0, 8, WIRE_HEX),
+    MEMBER(m_key, 4, 0, 64, WIRE_GUID),
+    MEMBER(gid_prefix, 12, 0, 64, WIRE_GUID),
+    MEMBER(base_lid, 20, 0, 16, WIRE_DECIMAL),
+    MEMBER(sm_lid, 22, 0, 16, WIRE_DECIMAL),
+    MEMBER(capability_mask, 24, 0, 32, WIRE_HEX),
+    MEMBER(diag_code, 28, 0, 16, WIRE_HEX),
+    MEMBER(m_key_lease_period, 30, 0, 16, WIRE_DECIMAL),
+    MEMBER(local_port, 32, 0, 8, WIRE_DECIMAL),
+    MEMBER(link_width_enabled, 33, 0, 8, WIRE_DECIMAL),
+    MEMBER(link_width_supported, 34, 0, 8, WIRE_DECIMAL),
+    MEMBER(link_width_active, 35, 0, 8, WIRE_DECIMAL),
+    MEMBER(link_speed_supported, 36, 0, 4, WIRE_DECIMAL),
+    MEMBER(state, 36, 4, 4, WIRE_DECIMAL),
+    MEMBER(physical_state, 37, 0, 4, WIRE_DECIMAL),
+    MEMBER(link_down_default_state, 37, 4, 4, WIRE_DECIMAL),
+    MEMBER(m_key_protect_bits, 38, 0, 2, WIRE_DECIMAL),
+    MEMBER(lmc, 38, 5, 3, WIRE_DECIMAL),
+    MEMBER(link_speed_active, 39, 0, 4, WIRE_DECIMAL),
+    MEMBER(link_speed_enabled, 39, 4, 4, WIRE_DECIMAL),
+    MEMBER(neighbor_mtu, 40, 0, 4, WIRE_MTU),
+    MEMBER(sm_sl, 40, 4, 4, WIRE_DECIMAL),
+    MEMBER(vl_cap, 41, 0, 4, WIRE_DECIMAL),
+    MEMBER(init_type, 41, 4, 4, WIRE_HEX),
+    MEMBER(vl_high_limit, 42, 0, 8, WIRE_DECIMAL),
+    MEMBER(vl_arbitration_high_cap, 43, 0, 8, WIRE_DECIMAL),
+    MEMBER(vl_arbitration_low_cap, 44, 0, 8, WIRE_DECIMAL),
+    MEMBER(init_type_reply, 45, 0, 4, WIRE_HEX),
+    MEMBER(mtu_cap, 45, 4, 4, WIRE_MTU),
+    MEMBER(vl_stall_count, 46, 0, 3, WIRE_DECIMAL),
+    MEMBER(hoq_life, 46, 3, 5, WIRE_DECIMAL),
+    MEMBER(operational_vls, 47, 0, 4, WIRE_DECIMAL),
+    MEMBER(partition_enforcement_inbound, 47, 4, 1, WIRE_DECIMAL),
+    MEMBER(partition_enforcement_outbound, 47, 5, 1, WIRE_DECIMAL),
+    MEMBER(filter_raw_inbound, 47, 6, 1, WIRE_DECIMAL),
+    MEMBER(filter_raw_outbound, 47, 7, 1, WIRE_DECIMAL),
+    MEMBER(m_key_violations, 48, 0, 16, WIRE_DECIMAL),
+    MEMBER(pkey_violations, 50, 0, 16, WIRE_DECIMAL),
+    MEMBER(qkey_violations, 52, 0, 16, WIRE_DECIMAL),
+    MEMBER(guid_cap, 54, 0, 8, WIRE_DECIMAL),
+    MEMBER(client_reregister, 55, 0, 1, WIRE_DECIMAL),
+    MEMBER(multicast_pkey_trap_suppression, 55, 1, 2, WIRE_DECIMAL),
+    MEMBER(subnet_timeout, 55, 3, 5, WIRE_DECIMAL),
+    MEMBER(response_time, 56, 3, 5, WIRE_DECIMAL),
+    MEMBER(local_physical_errors, 57, 0, 4, WIRE_DECIMAL),
+    MEMBER(overrun_errors, 57, 4, 4, WIRE_DECIMAL),
+    MEMBER(max_credit_hint, 58, 0, 16, WIRE_DECIMAL),
+    MEMBER(round_trip_latency, 61, 0, 24, WIRE_DECIMAL),
+    MEMBER(capability_mask2, 64, 0, 16, WIRE_HEX),
+    MEMBER(link_speed_ext_active, 66, 0, 4, WIRE_DECIMAL),
+    MEMBER(link_speed_ext_supported, 66, 4, 4, WIRE_DECIMAL),
+    MEMBER(link_speed_ext_enabled, 67, 3, 5, WIRE_DECIMAL),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_sl_to_vl_record
+static const struct wire_member sl_to_vl_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),
+    MEMBER(in_port, 2, 0, 8, WIRE_DECIMAL),
+    MEMBER(out_port, 3, 0, 8, WIRE_DECIMAL),
+    ARRAY_16(vls, 0, 8, 4, 4, WIRE_DECIMAL),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_switch_info_record
+static const struct wire_member switch_info_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),
+    MEMBER(linear_fdb_cap, 4, 0, 16, WIRE_DECIMAL),
+    MEMBER(random_fdb_cap, 6, 0, 16, WIRE_DECIMAL),
+    MEMBER(multicast_fdb_cap, 8, 0, 16, WIRE_DECIMAL),
+    MEMBER(linear_fdb_top, 10, 0, 16, WIRE_DECIMAL),
+    MEMBER(default_port, 12, 0, 8, WIRE_DECIMAL),
+    MEMBER(default_multicast_primary_port, 13, 0, 8, WIRE_DECIMAL),
+    MEMBER(default_multicast_other_port, 14, 0, 8, WIRE_DECIMAL),
+    MEMBER(life_time, 15, 0, 5, WIRE_DECIMAL),
+    MEMBER(port_state_change, 15, 5, 1, WIRE_DECIMAL),
+    MEMBER(optimized_sl_to_vl, 15, 6, 2, WIRE_DECIMAL),
+    MEMBER(lids_per_port, 16, 0, 16, WIRE_DECIMAL),
+    MEMBER(partition_enforcement_cap, 18, 0, 16, WIRE_DECIMAL),
+    MEMBER(flags, 20, 0, 8, WIRE_HEX),
+    MEMBER(multicast_fdb_top, 22, 0, 16, WIRE_DECIMAL),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_lft_record
+static const struct wire_member lft_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),
+    MEMBER(block, 2, 0, 16, WIRE_DECIMAL),
+    ARRAY_64(ports, 0, 8, 8, 8, WIRE_DECIMAL),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_mft_record
+static const struct wire_member mft_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),
+    MEMBER(position, 2, 0, 4, WIRE_DECIMAL),
+    MEMBER(block, 2, 7, 9, WIRE_DECIMAL),
+    ARRAY_32(port_masks, 0, 8, 16, 16, WIRE_HEX),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_sm_info_record
+static const struct wire_member sm_info_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),      MEMBER(guid, 4, 0, 64, WIRE_GUID),
+    MEMBER(sm_key, 12, 0, 64, WIRE_GUID),     MEMBER(activity_count, 20, 0, 32, WIRE_DECIMAL),
+    MEMBER(priority, 24, 0, 4, WIRE_DECIMAL), MEMBER(state, 24, 4, 4, WIRE_DECIMAL),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_link_record
+static const struct wire_member link_record[] = {
+    MEMBER(from_lid, 0, 0, 16, WIRE_DECIMAL),
+    MEMBER(from_port, 2, 0, 8, WIRE_DECIMAL),
+    MEMBER(to_port, 3, 0, 8, WIRE_DECIMAL),
+    MEMBER(to_lid, 4, 0, 16, WIRE_DECIMAL),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_guid_info_record
+static const struct wire_member guid_info_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),
+    MEMBER(block, 2, 0, 8, WIRE_DECIMAL),
+    ARRAY_8(guids, 0, 8, 64, 64, WIRE_GUID),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_service_record
+static const struct wire_member service_record[] = {
+    MEMBER(service_id, 0, 0, 64, WIRE_GUID),
+    MEMBER(gid, 8, 0, 128, WIRE_GID),
+    MEMBER(pkey, 24, 0, 16, WIRE_HEX),
+    MEMBER(lease, 28, 0, 32, WIRE_DECIMAL),
+    MEMBER(key, 32, 0, 128, WIRE_BYTES),
+    MEMBER(name, 48, 0, 512, WIRE_TEXT),
+    ARRAY_16(data8, 0, 112, 8, 8, WIRE_DECIMAL),
+    ARRAY_8(data16, 0, 128, 16, 16, WIRE_DECIMAL),
+    ARRAY_4(data32, 0, 144, 32, 32, WIRE_DECIMAL),
+    ARRAY_2(data64, 0, 160, 64, 64, WIRE_GUID),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_pkey_table_record
+static const struct wire_member pkey_table_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),
+    MEMBER(block, 2, 0, 16, WIRE_DECIMAL),
+    MEMBER(port, 4, 0, 8, WIRE_DECIMAL),
+    ARRAY_32(pkeys, 0, 8, 16, 16, WIRE_HEX),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_vl_arbitration_record
+static const struct wire_member vl_arbitration_record[] = {
+    MEMBER(lid, 0, 0, 16, WIRE_DECIMAL),          MEMBER(port, 2, 0, 8, WIRE_DECIMAL),
+    MEMBER(block, 3, 0, 8, WIRE_DECIMAL),         ARRAY_32(vls, 0, 8, 16, 8, WIRE_DECIMAL),
+    ARRAY_32(weights, 0, 9, 16, 8, WIRE_DECIMAL),
+};
+#undef RECORD
+
+#define RECORD struct madrmpp_mc_member_record
+static const struct wire_member mc_member_record[] = {
+    MEMBER(mgid, 0, 0, 128, WIRE_GID),
+    MEMBER(port_gid, 16, 0, 128, WIRE_GID),
+    MEMBER(qkey, 32, 0, 32, WIRE_HEX),
+    MEMBER(mlid, 36, 0, 16, WIRE_DECIMAL),
+    MEMBER(mtu_selector, 38, 0, 2, WIRE_DECIMAL),
+    MEMBER(mtu, 38, 2, 6, WIRE_MTU),
+    MEMBER(tclass, 39, 0, 8, WIRE_DECIMAL),
+    MEMBER(pkey, 40, 0, 16, WIRE_HEX),
+    MEMBER(rate_selector, 42, 0, 2, WIRE_DECIMAL),
+    MEMBER(rate, 42, 2, 6, WIRE_RATE),
+    MEMBER(packet_life_selector, 43, 0, 2, WIRE_DECIMAL),
+    MEMBER(packet_life, 43, 2, 6, WIRE_DECIMAL),
+    MEMBER(sl, 44, 0, 4, WIRE_DECIMAL),
+    MEMBER(flow_label, 44, 4, 20, WIRE_DECIMAL),
+    MEMBER(hop_limit, 47, 0, 8, WIRE_DECIMAL),
+    MEMBER(scope, 48, 0, 4, WIRE_DECIMAL),
+    MEMBER(join_state, 48, 4, 4, WIRE_HEX),
+    MEMBER(proxy_join, 49, 0, 1, WIRE_DECIMAL),
+};
+#undef RECORD
+
+/* Each table has its struct's name. */
+#define LAYOUT(name, wire_size)                                                                    \
+    &(const struct wire_record)WIRE_RECORD(name, wire_size), sizeof(struct madrmpp_##name)
+
+static const struct sa_layout layouts[] = {
+    {MADRMPP_PATH_RECORD, "PathRecord", &path_layout, sizeof(struct madrmpp_path)},
+    {MADRMPP_INFORM_INFO, "InformInfo", LAYOUT(inform_info, 36)},
+    {MADRMPP_INFORM_INFO_RECORD, "InformInfoRecord", LAYOUT(inform_info_record, 60)},
+    {MADRMPP_CLASS_PORT_INFO, "ClassPortInfo", LAYOUT(class_port_info, 72)},
+    {MADRMPP_NOTICE, "Notice", LAYOUT(notice, 80)},
+    {MADRMPP_NODE_RECORD, "NodeRecord", LAYOUT(node_record, 108)},
+    {MADRMPP_PORT_INFO_RECORD, "PortInfoRecord", LAYOUT(port_info_record, 68)},
+    {MADRMPP_SL_TO_VL_RECORD, "SL2VLTableRecord", LAYOUT(sl_to_vl_record, 16)},
+    {MADRMPP_SWITCH_INFO_RECORD, "SwitchInfoRecord", LAYOUT(switch_info_record, 24)},
+    {MADRMPP_LFT_RECORD, "LFTRecord", LAYOUT(lft_record, 72)},
+    {MADRMPP_MFT_RECORD, "MFTRecord", LAYOUT(mft_record, 72)},
+    {MADRMPP_SM_INFO_RECORD, "SMInfoRecord", LAYOUT(sm_info_record, 25)},
+    {MADRMPP_LINK_RECORD, "LinkRecord", LAYOUT(link_record, 6)},
+    {MADRMPP_GUID_INFO_RECORD, "GUIDInfoRecord", LAYOUT(guid_info_record, 72)},
+    {MADRMPP_SERVICE_RECORD, "ServiceRecord", LAYOUT(service_record, 176)},
+    {MADRMPP_PKEY_TABLE_RECORD, "PKeyTableRecord", LAYOUT(pkey_table_record, 72)},
+    {MADRMPP_VL_ARBITRATION_RECORD, "VLArbitrationTableRecord", LAYOUT(vl_arbitration_record, 72)},
+    {MADRMPP_MC_MEMBER_RECORD, "MCMemberRecord", LAYOUT(mc_member_record, 52)},
+};
+
+const struct sa_layout *sa_layout_of(uint32_t attribute)
+{
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
+        if (layouts[i].type == attribute)
+            return &layouts[i];
+    return NULL;
+}
+
+/* Two components take two bits each: a ServiceID's halves, and GUIDInfo's reserved bytes. */
+static uint32_t component_width(enum madrmpp_record_type type, uint32_t bit)
+{
+    const bool doubled =
+        (type == MADRMPP_PATH_RECORD && bit == 0) || (type == MADRMPP_GUID_INFO_RECORD && bit == 2);
+
+    return doubled ? 2 : 1;
+}
+
+/* Each field takes the next bit, and so does each reserved stretch. */
+uint64_t sa_layout_components(const struct sa_layout *layout, size_t offset, size_t size)
+{
+    uint64_t mask = 0;
+    uint32_t bit = 0;
+    size_t wire_end = 0;
+
+    for (size_t i = 0; i < layout->record->member_count && bit < 62; i++) {
+        const struct wire_member *member = &layout->record->members[i];
+        const size_t wire_start = wire_offset(member->field) * 8 + wire_first_bit(member->field);
+
+        if (wire_start != wire_end)
+            bit += component_width(layout->type, bit);
+
+        const uint32_t width = component_width(layout->type, bit);
+        if (member->offset >= offset && member->offset < offset + size)
+            mask |= ((UINT64_C(1) << width) - 1) << bit;
+        bit += width;
+        wire_end = wire_start + wire_bits(member->field);
+    }
+    return mask;
+}

@@ -1,0 +1,22 @@
+/* The wire layout of each SA record. An array has a member for each element, named NAME[...]. */
+#ifndef SA_CLIENT_LAYOUTS_H
+#define SA_CLIENT_LAYOUTS_H
+
+#include <madrmpp/records.h>
+
+#include "libmadrmpp/wire/record.h"
+
+struct sa_layout {
+    enum madrmpp_record_type type;
+    const char *name;
+    const struct wire_record *record;
+    size_t struct_size;
+};
+
+/* Returns NULL for an attribute that has no record type. */
+const struct sa_layout *sa_layout_of(uint32_t attribute);
+
+/* The component mask bits of the members that lie in this part of the record's struct. */
+uint64_t sa_layout_components(const struct sa_layout *layout, size_t offset, size_t size);
+
+#endif
