@@ -3,4 +3,7 @@
 
 #include "cmd/common/cli.h"
 
+extern const struct cli_command generate_command;
+extern const struct cli_command inspect_command;
+
 #endif

@@ -1,6 +1,8 @@
 #include "cmd/madfabric/commands.h"
 
 static const struct cli_command *const commands[] = {
+    &generate_command,
+    &inspect_command,
     NULL,
 };
 

@@ -12,7 +12,11 @@
 enum {
     DESCRIPTION_SIZE = 64,
     TOPOLOGY_ERROR_SIZE = 512,
-    MAX_HOST_ADAPTERS = 32
+    MAX_HOST_ADAPTERS = 32,
+    TOPOLOGY_MAX_NODES = 1 << 19,
+    TOPOLOGY_MAX_PORTS = 1 << 22,
+    TOPOLOGY_MAX_NODE_PORTS = 254,
+    TOPOLOGY_MAX_SUBNET_LIDS = 0xbfff
 };
 
 /* NodeInfo's numbers. */
@@ -86,6 +90,34 @@ void topology_free(struct topology *topology);
  * host's first adapter). Returns NO_INDEX, with the cause in error, unless exactly one matches. */
 uint32_t topology_find_node(const struct topology *topology, const char *name,
                             char error[TOPOLOGY_ERROR_SIZE]);
+
+struct topology_counts {
+    uint32_t switches;
+    uint32_t cas;
+    uint32_t routers;
+    uint32_t links;
+};
+
+struct topology_counts topology_count(const struct topology *topology);
+
+/* Writes the fabric as ibnetdiscover would. */
+void topology_write(const struct topology *topology, FILE *out);
+
+struct fat_tree_size {
+    uint32_t hosts; /* In each subnet. */
+    uint32_t subnets;
+    uint32_t routers; /* Between each subnet and the next. */
+};
+
+/* Builds a chain of fat trees. Fails as topology_load does. */
+bool topology_fat_tree(struct topology *topology, struct fat_tree_size size,
+                       char error[TOPOLOGY_ERROR_SIZE]);
+
+static inline struct topology_port *topology_port(const struct topology *topology, uint32_t node,
+                                                  unsigned number)
+{
+    return &topology->ports[topology->nodes[node].first_port + number];
+}
 
 /* "SDR" and so on. */
 const char *link_speed_name(enum link_speed speed);
