@@ -1,0 +1,46 @@
+/* How queries are classed, for admission and for the counters. */
+#ifndef OPENSM_PLUGIN_OUTCOME_H
+#define OPENSM_PLUGIN_OUTCOME_H
+
+#include <stdint.h>
+
+enum kind {
+    KIND_PAIR,
+    KIND_ONE_TO_ALL, /* Or all to one. */
+    KIND_ALL_TO_ALL,
+    KIND_ROUTED,
+    KIND_MULTICAST,
+    KIND_COUNT,
+};
+
+enum outcome {
+    OUTCOME_OK,
+    OUTCOME_NO_RECORDS,
+    OUTCOME_INVALID,
+    OUTCOME_NO_RESOURCES,
+    /* From here on, the plugin has not answered the question. */
+    OUTCOME_BUSY,
+    OUTCOME_DROPPED,
+    OUTCOME_STOCK,
+    OUTCOME_COUNT,
+};
+
+enum cache_use {
+    CACHE_HIT,
+    CACHE_BUILT,
+    CACHE_UNUSABLE,
+    CACHE_NOT_NEEDED,
+};
+
+/* One query, once it is over. */
+struct sample {
+    enum kind kind;
+    enum outcome outcome;
+    enum cache_use cache_use;
+    uint16_t client_lid;
+    uint64_t client_guid;
+    uint64_t records;
+    uint64_t duration;
+};
+
+#endif

@@ -1,0 +1,28 @@
+/* An answer, built in the buffer that OpenSM will send. */
+#ifndef OPENSM_PLUGIN_REPLY_H
+#define OPENSM_PLUGIN_REPLY_H
+
+#include "opensm_plugin/query.h"
+
+enum {
+    MAX_RECORDS = 1 << 24 /* A gibibyte. */
+};
+
+struct reply {
+    ib_net16_t status; /* If set, the records do not count. */
+    size_t count;
+    size_t capacity;
+    ib_path_rec_t *records;
+    osm_madw_t *buffer;
+};
+
+/* Makes room for this many records in all, or sets the status and returns false. */
+bool reply_reserve(struct reply *reply, const struct query *query, size_t capacity);
+
+/* Adds a record, making room as needed. */
+bool reply_append(struct reply *reply, const struct query *query, const ib_path_rec_t *record);
+
+/* Sends the reply and frees it. Needs no lock. */
+enum outcome reply_send(struct reply *reply, const struct query *query);
+
+#endif

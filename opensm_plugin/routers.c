@@ -1,0 +1,55 @@
+#include "opensm_plugin/routers.h"
+
+/* OpenSM unlinks a dead port as soon as a sweep reaches its switch, well before it drops it. */
+static bool is_up(const osm_port_t *port)
+{
+    return osm_physp_get_remote(port->p_physp) && osm_port_get_base_lid(port) &&
+           osm_physp_get_port_state(port->p_physp) == IB_LINK_ACTIVE;
+}
+
+/* The flow rule ranks nodes. Of one router's ports in this subnet, the lowest GUID serves. */
+static bool add_router(struct routers *routers, const osm_port_t *port)
+{
+    if (!port || osm_node_get_type(port->p_node) != IB_NODE_TYPE_ROUTER || !is_up(port))
+        return true;
+
+    const uint64_t node_guid = cl_ntoh64(osm_node_get_node_guid(port->p_node));
+    for (size_t i = 0; i < routers->count; i++) {
+        if (routers->node_guids[i] != node_guid)
+            continue;
+        if (cl_ntoh64(port->guid) < cl_ntoh64(routers->ports[i]->guid))
+            routers->ports[i] = port;
+        return true;
+    }
+    if (routers->count == MAX_ROUTERS)
+        return false;
+    routers->node_guids[routers->count] = node_guid;
+    routers->ports[routers->count++] = port;
+    return true;
+}
+
+static bool add_route(struct routers *routers, const osm_subn_t *subnet, const struct route *route)
+{
+    if (route->port_guid != ROUTE_ANY)
+        return add_router(routers, osm_get_port_by_guid(subnet, cl_hton64(route->port_guid)));
+    MAP_FOREACH (osm_router_t, router, &subnet->rtr_guid_tbl)
+        if (!add_router(routers, router->p_port))
+            return false;
+    return true;
+}
+
+bool routers_find(struct routers *routers, const osm_subn_t *subnet, const struct routes *routes,
+                  uint64_t prefix)
+{
+    const struct route *end = routes->lines + routes->count;
+    const struct route *first = routes->lines;
+
+    /* As in stock OpenSM the first line that matches decides, and here its like join it. */
+    while (first < end && first->prefix != prefix && first->prefix != ROUTE_ANY)
+        first++;
+    routers->count = 0;
+    for (const struct route *route = first; route < end; route++)
+        if (route->prefix == first->prefix && !add_route(routers, subnet, route))
+            return false;
+    return true;
+}

@@ -1,0 +1,22 @@
+/* The routers that lead to a prefix and are up. */
+#ifndef OPENSM_PLUGIN_ROUTERS_H
+#define OPENSM_PLUGIN_ROUTERS_H
+
+#include "opensm_plugin/opensm.h"
+#include "opensm_plugin/settings.h"
+
+enum {
+    MAX_ROUTERS = 256
+};
+
+struct routers {
+    size_t count;
+    uint64_t node_guids[MAX_ROUTERS];
+    const osm_port_t *ports[MAX_ROUTERS];
+};
+
+/* Returns false if there are too many. The caller holds OpenSM's lock. */
+bool routers_find(struct routers *routers, const osm_subn_t *subnet, const struct routes *routes,
+                  uint64_t prefix);
+
+#endif
