@@ -17,6 +17,8 @@ bin_PROGRAMS += bin/madfabric
 bin_madfabric_LDADD = cmd/common/libcli.la fabric/topology/libtopology.la libmadrmpp/libcore.la
 bin_madfabric_SOURCES = \
 	cmd/madfabric/commands.h \
+	cmd/madfabric/dot.c \
+	cmd/madfabric/dot.h \
 	cmd/madfabric/generate.c \
 	cmd/madfabric/inspect.c \
 	cmd/madfabric/main.c

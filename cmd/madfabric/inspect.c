@@ -2,42 +2,46 @@
 #include <stdlib.h>
 
 #include "cmd/madfabric/commands.h"
-#include "fabric/topology/topology.h"
+#include "cmd/madfabric/dot.h"
 
-enum format {
-    FORMAT_TEXT,
-    FORMAT_JSON
+enum {
+    MAX_LANES = 12
 };
 
-static int print_counts(const struct topology *topology, enum format format)
+static int print_json(const struct topology *topology)
 {
     const struct topology_counts counts = topology_count(topology);
-    const struct {
-        const char *key;
-        uint32_t value;
-    } rows[] = {{"switches", counts.switches},
-                {"cas", counts.cas},
-                {"routers", counts.routers},
-                {"links", counts.links},
-                {"subnets", topology->subnet_count}};
-    json_t *object = format == FORMAT_JSON ? json_object() : NULL;
 
-    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
-        if (format == FORMAT_JSON)
-            json_object_set_new(object, rows[i].key, json_integer(rows[i].value));
-        else
-            printf("%-9s %u\n", rows[i].key, rows[i].value);
-    }
-    return format == FORMAT_JSON ? cli_print_json(object) : EXIT_SUCCESS;
+    return cli_print_json(json_pack("{sisisisisi}", "switches", counts.switches, "cas", counts.cas,
+                                    "routers", counts.routers, "links", counts.links, "subnets",
+                                    topology->subnet_count));
+}
+
+static int print_text(const struct topology *topology)
+{
+    const struct topology_counts counts = topology_count(topology);
+    uint32_t links[SPEED_XDR + 1][MAX_LANES + 1] = {0};
+
+    printf("subnets   %u\nswitches  %u\nrouters   %u\nCAs       %u\nhosts     %u\nlinks     %u\n",
+           topology->subnet_count, counts.switches, counts.routers, counts.cas,
+           topology->host_count, counts.links);
+    for (uint32_t i = 0; i < topology->port_count; i++)
+        links[topology->ports[i].speed][topology->ports[i].lanes] += topology->ports[i].peer < i;
+    for (enum link_speed speed = SPEED_SDR; speed <= SPEED_XDR; speed++)
+        for (int lanes = 1; lanes <= MAX_LANES; lanes++)
+            if (links[speed][lanes])
+                printf(" %2dx%-5s %u\n", lanes, link_speed_name(speed), links[speed][lanes]);
+    return EXIT_SUCCESS;
 }
 
 static int inspect(int argc, char **argv)
 {
     static const struct option options[] = {{"format", required_argument, NULL, 'f'}, {0}};
-    static const char *const formats[] = {"text", "json", NULL};
+    static const char *const formats[] = {"text", "json", "dot", NULL};
+    static int (*const printers[])(const struct topology *) = {print_text, print_json, print_dot};
     struct topology topology;
     char error[TOPOLOGY_ERROR_SIZE];
-    int format = FORMAT_TEXT;
+    int format = 0;
 
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
         if (option != 'f' || (format = cli_choice("--format", optarg, formats)) < 0)
@@ -47,7 +51,7 @@ static int inspect(int argc, char **argv)
     if (!topology_load(&topology, argv[optind], stderr, error))
         return cli_fail("%s", error);
 
-    const int status = print_counts(&topology, (enum format)format);
+    const int status = printers[format](&topology);
     topology_free(&topology);
     return status;
 }
@@ -55,7 +59,9 @@ static int inspect(int argc, char **argv)
 const struct cli_command inspect_command = {
     .name = "inspect",
     .summary = "check a topology file and say what is in it",
-    .help = "inspect TOPOLOGY [--format text|json]\n\n"
-            "Checks a topology and counts its parts. Starts nothing.\n",
+    .help = "inspect TOPOLOGY [--format text|json|dot]\n\n"
+            "Checks a topology and counts its parts, or draws it for Graphviz. Starts nothing.\n"
+            "TOPOLOGY is the output of ibnetdiscover or ibnetdiscover -p, or an ibsim net file.\n"
+            "It may be gzipped; - is standard input.\n",
     .run = inspect,
 };

@@ -5,6 +5,12 @@
 #include "fabric/topology/derive.h"
 #include "fabric/topology/draft.h"
 
+enum {
+    MELLANOX = 0x2c9,
+    SWITCHX = 0xc738,
+    CONNECTX_3 = 0x1003
+};
+
 struct assembly {
     const struct draft *draft;
     struct report *report;
@@ -21,9 +27,10 @@ static bool check_records(const struct draft *draft)
                             "no nodes; expected ibnetdiscover's output or an ibsim net file");
     for (const struct draft_node *node = draft->nodes; node; node = node->hh.next)
         if (node->index == NO_INDEX)
-            return report_error(draft->report, node->place,
-                                "missing peer: \"%s\" has no record; is the file cut off?",
-                                node->id);
+            return report_error(
+                draft->report, node->place,
+                "missing peer: \"%s\" has no record; is the file cut off at line %u?", node->id,
+                draft->line_count);
     return true;
 }
 
@@ -148,15 +155,15 @@ static bool check_far_end(struct assembly *assembly, const struct cable *cable)
     const struct draft *draft = assembly->draft;
     const struct cable_end *far = &cable->far;
 
-    if (!far->node || assembly->has_own_line[port_index(assembly, far)])
+    if (!far->node || cable->to_alias || assembly->has_own_line[port_index(assembly, far)])
         return true;
-    if (far->node == draft->last_record && cable->rate.lanes && !draft->is_port_list)
+    if (far->node == draft->last_record && (far->guid || far->lid) && !draft->is_port_list)
         return report_error(assembly->report, far->node->place,
                             "the file is cut off: this record lacks port %u, which line %u links",
                             far->number, cable->place.line);
     report_remark(assembly->report, REMARK_ONE_SIDED, cable->place,
-                  "the peer, port %u of \"%s\", has no line of its own; the link is kept, but is "
-                  "the file whole?",
+                  "the peer, port %u of \"%s\", has no line of its own, so the file may be a "
+                  "fragment or cut off; the link is kept",
                   far->number, far->node->id);
     return true;
 }
@@ -175,6 +182,15 @@ static bool add_cables(struct assembly *assembly)
         if (!check_far_end(assembly, &draft->cables[i]))
             return false;
     return true;
+}
+
+/* Tools ask about FDR10 only those Mellanox devices that they know to have it. */
+static void assume_fdr10_device(struct topology_node *node)
+{
+    if (node->device_id)
+        return;
+    node->vendor_id = MELLANOX;
+    node->device_id = node->type == NODE_SWITCH ? SWITCHX : CONNECTX_3;
 }
 
 static void complete_ports(const struct assembly *assembly)
@@ -196,20 +212,74 @@ static void complete_ports(const struct assembly *assembly)
             port->lanes = 4;
         if (port->speed == UNKNOWN_SPEED)
             port->speed = SPEED_SDR;
-        if (port->guid && port->guid == assembly->draft->origin_guid &&
-            topology->origin_port == NO_INDEX && (port->peer != NO_INDEX || !port->number))
+        if (port->speed == SPEED_FDR10)
+            assume_fdr10_device(&topology->nodes[port->node]);
+        if (port->guid == assembly->draft->origin_guid && topology_is_end_port(topology, port))
             topology->origin_port = i;
     }
+}
+
+/* A GUID, and where the file gives it. */
+struct claim {
+    UT_hash_handle hh;
+    uint64_t guid;
+    uint32_t line;
+};
+
+static bool add_claim(struct assembly *assembly, struct claim **claims, struct claim *claim,
+                      uint64_t guid, struct place place)
+{
+    const struct claim *other;
+
+    *claim = (struct claim){.guid = guid, .line = place.line};
+    HASH_FIND(hh, *claims, &guid, sizeof guid, other);
+    if (!guid)
+        return report_error(assembly->report, place, "0 is not a valid GUID");
+    if (other)
+        return report_error(assembly->report, place,
+                            "duplicate GUID: 0x%016" PRIx64 " is on line %u too", guid,
+                            other->line);
+    HASH_ADD(hh, *claims, guid, sizeof guid, claim);
+    return claim->hh.tbl || report_no_memory(assembly->report);
+}
+
+/* Nodes and ports are two name spaces: a port often has its node's GUID. */
+static bool check_guids(struct assembly *assembly)
+{
+    const struct topology *topology = assembly->topology;
+    struct claim *storage = calloc(topology->port_count, sizeof *storage);
+    struct claim *claims = NULL;
+    size_t used = 0;
+    bool unique = true;
+
+    if (!storage)
+        return report_no_memory(assembly->report);
+    for (uint32_t i = 0; unique && i < topology->node_count; i++)
+        unique = add_claim(assembly, &claims, &storage[i], topology->nodes[i].guid,
+                           assembly->records[i]->place);
+    HASH_CLEAR(hh, claims);
+    for (uint32_t i = 0; unique && i < topology->port_count; i++) {
+        const struct topology_port *port = &topology->ports[i];
+
+        if (topology_is_end_port(topology, port))
+            unique = add_claim(assembly, &claims, &storage[used++], port->guid,
+                               port->number ? first_cable(assembly, i)->place
+                                            : assembly->records[port->node]->place);
+    }
+    HASH_CLEAR(hh, claims);
+    free(storage);
+    return unique;
 }
 
 bool draft_assemble(const struct draft *draft, struct topology *topology)
 {
     struct assembly assembly = {.draft = draft, .report = draft->report, .topology = topology};
-    const bool assembled =
-        check_records(draft) && lay_out_nodes(&assembly) && add_cables(&assembly);
+    bool assembled = check_records(draft) && lay_out_nodes(&assembly) && add_cables(&assembly);
 
-    if (assembled)
+    if (assembled) {
         complete_ports(&assembly);
+        assembled = check_guids(&assembly);
+    }
     free(assembly.records);
     free(assembly.first_cables);
     free(assembly.has_own_line);

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_CABLE_CAPACITY = 256,
-    MAX_ID_LENGTH = 200
+    FIRST_CABLE_CAPACITY = 256
 };
 
 static struct draft_node *add_node(struct draft *draft, struct span id, struct place place)
@@ -76,14 +75,6 @@ bool draft_add_cable(struct draft *draft, const struct cable *cable)
 
 void draft_free(struct draft *draft)
 {
-    struct draft_node *node = draft->nodes;
-
-    HASH_CLEAR(hh, draft->nodes);
-    while (node) {
-        struct draft_node *next = node->hh.next;
-
-        free(node);
-        node = next;
-    }
+    FREE_HASH_TABLE(draft->nodes);
     free(draft->cables);
 }

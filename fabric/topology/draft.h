@@ -11,8 +11,20 @@
 #include "fabric/topology/report.h"
 #include "fabric/topology/scan.h"
 
+/* Frees a uthash table and its items. */
+#define FREE_HASH_TABLE(head)                                                                      \
+    do {                                                                                           \
+        __typeof__(head) item = (head);                                                            \
+        HASH_CLEAR(hh, head);                                                                      \
+        for (void *next; item; item = next) {                                                      \
+            next = item->hh.next;                                                                  \
+            free(item);                                                                            \
+        }                                                                                          \
+    } while (0)
+
 enum {
-    UNKNOWN_SPEED = UINT8_MAX
+    UNKNOWN_SPEED = UINT8_MAX,
+    MAX_ID_LENGTH = 200
 };
 
 struct draft_node {
@@ -47,6 +59,7 @@ struct cable {
     struct cable_end far;
     struct place place;
     struct rate rate;
+    bool to_alias; /* Such a cable is listed from one end only. */
 };
 
 struct draft {
@@ -57,6 +70,7 @@ struct draft {
     size_t cable_count;
     size_t cable_capacity;
     uint32_t record_count;
+    uint32_t line_count;
     uint64_t origin_guid;
     bool is_port_list; /* From ibnetdiscover -p, which has no node GUIDs. */
 };

@@ -231,6 +231,7 @@ bool topology_fat_tree(struct topology *topology, struct fat_tree_size size,
 {
     struct report report = {.error = error};
 
+    *error = '\0';
     *topology = (struct topology){.origin_port = NO_INDEX};
     if (build(topology, size, &report))
         return true;

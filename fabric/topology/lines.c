@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <iconv.h>
 #include <unistd.h>
 
 #include <zlib.h>
@@ -19,6 +19,10 @@ struct line_reader {
     void *context;
     struct line line;
     size_t used;
+    bool is_plain; /* The buffer has nothing that tidy_line would change. */
+    iconv_t from_utf16;
+    size_t undecoded_length;
+    char undecoded[BUFFER_SIZE / 4];
     char buffer[BUFFER_SIZE];
 };
 
@@ -27,23 +31,78 @@ static struct place next_place(const struct line_reader *reader)
     return (struct place){reader->line.place.file, reader->line.place.line + 1};
 }
 
-static bool deliver(struct line_reader *reader, struct span text)
+static bool starts_with(const char *text, const char *end, const char *prefix)
 {
-    while (text.end > text.start && text.end[-1] == '\r')
-        text.end--;
-    reader->line.text = text;
+    return (size_t)(end - text) >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The length of a terminal's control sequence: ESC [ for a colour, ESC ] for a window title. */
+static size_t escape_length(const char *text, const char *end)
+{
+    const char *next = text + 2;
+
+    while (next < end && (text[1] == '[' ? *next < '@' : *next != '\a'))
+        next++;
+    return (size_t)(next - text) + (next < end);
+}
+
+/* Undoes what terminals, editors and web pages add, outside quoted names. Returns the new end. */
+static char *tidy_line(char *text, const char *end)
+{
+    const bool has_plain_quotes = memchr(text, '"', (size_t)(end - text)) != NULL;
+    bool quoted = false;
+    char *out = text;
+
+    while (text < end) {
+        if (!quoted && (starts_with(text, end, "\033[") || starts_with(text, end, "\033]"))) {
+            text += escape_length(text, end);
+        } else if (!quoted && starts_with(text, end, "\uFEFF")) {
+            text += strlen("\uFEFF");
+        } else if (!quoted && starts_with(text, end, "\u00A0")) {
+            text += strlen("\u00A0");
+            *out++ = ' ';
+        } else if (!has_plain_quotes &&
+                   (starts_with(text, end, "\u201C") || starts_with(text, end, "\u201D"))) {
+            text += strlen("\u201C");
+            *out++ = '"';
+        } else {
+            quoted ^= *text == '"';
+            *out++ = *text++;
+        }
+    }
+    return out;
+}
+
+static bool deliver(struct line_reader *reader, char *start, const char *end)
+{
+    if (!reader->is_plain)
+        end = tidy_line(start, end);
+    while (end > start && end[-1] == '\r')
+        end--;
+    /* A terminal shows text that follows a carriage return at the start of the line. */
+    while (start < end && *start == '\r')
+        start++;
+    reader->line.text = (struct span){start, end};
     reader->line.place.line++;
     return reader->handler(reader->context, &reader->line);
+}
+
+static bool buffer_has(const struct line_reader *reader, int byte)
+{
+    return memchr(reader->buffer, byte, reader->used) != NULL;
 }
 
 /* Keeps the start of the last line for the next round. */
 static bool deliver_whole_lines(struct line_reader *reader)
 {
     struct span rest = {reader->buffer, reader->buffer + reader->used};
+    const char ending = buffer_has(reader, '\n') ? '\n' : '\r';
     const char *end;
 
-    while ((end = memchr(rest.start, '\n', span_length(rest)))) {
-        if (!deliver(reader, (struct span){rest.start, end}))
+    reader->is_plain = !buffer_has(reader, '\033') && !buffer_has(reader, 0xc2) &&
+                       !buffer_has(reader, 0xe2) && !buffer_has(reader, 0xef);
+    while ((end = memchr(rest.start, ending, span_length(rest)))) {
+        if (!deliver(reader, (char *)rest.start, end))
             return false;
         rest.start = end + 1;
     }
@@ -70,12 +129,36 @@ static bool check_end(struct line_reader *reader)
                         status == Z_BUF_ERROR ? "cut off" : "damaged");
 }
 
+/* Windows PowerShell saves a program's output as UTF-16. */
+static int read_utf16(struct line_reader *reader, char *text, size_t room)
+{
+    const int length = gzread(reader->file, reader->undecoded + reader->undecoded_length,
+                              (unsigned)(sizeof reader->undecoded - reader->undecoded_length));
+    char *in = reader->undecoded;
+    char *out = text;
+
+    if (length < 0)
+        return length;
+    reader->undecoded_length += (size_t)length;
+    iconv(reader->from_utf16, &in, &reader->undecoded_length, &out, &room);
+    memmove(reader->undecoded, in, reader->undecoded_length);
+    return (int)(out - text);
+}
+
+static int read_text(struct line_reader *reader)
+{
+    char *text = reader->buffer + reader->used;
+    const size_t room = BUFFER_SIZE - reader->used;
+
+    return reader->from_utf16 ? read_utf16(reader, text, room)
+                              : gzread(reader->file, text, (unsigned)room);
+}
+
 static bool deliver_all(struct line_reader *reader)
 {
     int length;
 
-    while ((length = gzread(reader->file, reader->buffer + reader->used,
-                            (unsigned)(BUFFER_SIZE - reader->used))) > 0) {
+    while ((length = read_text(reader)) > 0) {
         reader->used += (size_t)length;
         if (gztell(reader->file) >> 20 >= MAX_FILE_MIB)
             return report_error(reader->report, next_place(reader), "the file is over %d MiB",
@@ -85,9 +168,28 @@ static bool deliver_all(struct line_reader *reader)
     }
     if (!check_end(reader))
         return false;
+    if (reader->undecoded_length)
+        return report_error(reader->report, next_place(reader), "the text is not valid UTF-16");
     reader->line.is_unterminated = true;
-    return !reader->used ||
-           deliver(reader, (struct span){reader->buffer, reader->buffer + reader->used});
+    return !reader->used || deliver(reader, reader->buffer, reader->buffer + reader->used);
+}
+
+static bool decode_and_deliver(struct line_reader *reader)
+{
+    const int first = gzgetc(reader->file);
+
+    if (first >= 0)
+        gzungetc(first, reader->file);
+    if (first != 0xff && first != 0xfe)
+        return deliver_all(reader);
+    reader->from_utf16 = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)reader->from_utf16 == -1)
+        return report_error(reader->report, reader->line.place, "cannot read UTF-16: %s",
+                            strerror(errno));
+
+    const bool delivered = deliver_all(reader);
+    iconv_close(reader->from_utf16);
+    return delivered;
 }
 
 bool read_lines(const char *path, const char *name, struct report *report, line_handler *handler,
@@ -106,7 +208,7 @@ bool read_lines(const char *path, const char *name, struct report *report, line_
         return report_no_memory(report);
     }
 
-    const bool delivered = deliver_all(&reader);
+    const bool delivered = decode_and_deliver(&reader);
     gzclose(reader.file);
     return delivered;
 }

@@ -1,5 +1,3 @@
-#include <inttypes.h>
-
 #include "fabric/topology/derive.h"
 #include "fabric/topology/parser.h"
 
@@ -36,19 +34,29 @@ static enum verdict parse_heading(struct parser *parser, struct span text)
                : LINE_OTHER;
 }
 
-static bool parse_line(void *context, const struct line *line)
+static bool check_one_format(struct parser *parser, const struct line *line)
+{
+    return !parser->record || !parser->draft.is_port_list ||
+           report_error(parser->draft.report, line->place,
+                        "the output of ibnetdiscover and of ibnetdiscover -p are mixed; keep one");
+}
+
+bool parse_line(void *context, const struct line *line)
 {
     static enum verdict (*const readers[])(struct parser *, struct span) = {
-        parse_port, parse_comment, parse_setting, parse_record, parse_heading};
+        parse_port,        parse_comment,         parse_setting, parse_record,
+        parse_listed_port, parse_ibsim_directive, parse_heading};
     struct parser *parser = context;
     const struct span text = span_trim(line->text);
 
     parser->line = line;
+    if (!parser->include_depth)
+        parser->draft.line_count = line->place.line;
     for (size_t i = 0; i < sizeof readers / sizeof *readers; i++) {
         const enum verdict verdict = readers[i](parser, text);
 
         if (verdict != LINE_OTHER)
-            return verdict == LINE_TAKEN;
+            return verdict == LINE_TAKEN && check_one_format(parser, line);
     }
     report_remark(parser->draft.report, REMARK_SKIPPED_LINE, line->place,
                   "skipped text that is no part of a topology: %.*s",
@@ -64,6 +72,10 @@ bool topology_load(struct topology *topology, const char *path, FILE *remarks,
     struct report report = {.error = error, .file.file = name};
     struct parser parser = {.draft.report = &report};
 
+    /* ibsim's defaults: 0x100000 for CAs and 0x200000 for switches. */
+    for (uint64_t type = NODE_CA; type <= NODE_ROUTER; type++)
+        parser.guids[type].base = parser.guids[type].next = type << 20;
+    *error = '\0';
     *topology = (struct topology){.origin_port = NO_INDEX};
 
     const bool loaded = read_lines(path, name, &report, parse_line, &parser) &&
@@ -71,6 +83,7 @@ bool topology_load(struct topology *topology, const char *path, FILE *remarks,
                         derive_subnets(topology, &report) &&
                         derive_hosts(topology, parser.draft.is_port_list, &report);
     draft_free(&parser.draft);
+    ibsim_free(&parser);
     if (!loaded)
         topology_free(topology);
     else if (remarks)

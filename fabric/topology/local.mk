@@ -7,10 +7,12 @@ fabric_topology_libtopology_la_SOURCES = \
 	fabric/topology/draft.h \
 	fabric/topology/fat_tree.c \
 	fabric/topology/hosts.c \
+	fabric/topology/ibsim.c \
 	fabric/topology/lines.c \
 	fabric/topology/lines.h \
 	fabric/topology/load.c \
 	fabric/topology/parser.h \
+	fabric/topology/port_list.c \
 	fabric/topology/records.c \
 	fabric/topology/report.c \
 	fabric/topology/report.h \

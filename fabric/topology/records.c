@@ -6,6 +6,7 @@
 
 enum {
     MAX_LMC = 7,
+    VENDOR_ID_MASK = 0xffffff,
     GUID_ID_LENGTH = 18
 };
 
@@ -59,37 +60,82 @@ static bool scan_port_number(struct span *text, uint8_t *number)
     return true;
 }
 
-static void read_port_comment(struct span comment, struct cable *cable)
+/* Returns what follows the description, or the whole comment if none is quoted. */
+static struct span read_port_comment(struct span comment, struct cable *cable)
 {
     struct span before = comment;
     struct span description;
     struct span after = comment;
 
-    split_comment(comment, &before, &description, &after);
-    scan_lid(&before, &cable->near.lid, &cable->near.lmc);
+    if (split_comment(comment, &before, &description, &after))
+        scan_lid(&before, &cable->near.lid, &cable->near.lmc);
+    else if (cable->near.node->node.type != NODE_SWITCH)
+        scan_lid(&after, &cable->near.lid, &cable->near.lmc);
     scan_lid(&after, &cable->far.lid, &cable->far.lmc);
-    if (scan_lanes(&after, &cable->rate.lanes))
-        scan_speed(&after, &cable->rate.speed);
+    return after;
+}
+
+/* Reads what follows the peer: ibsim's options, then ibnetdiscover's comment. */
+static enum verdict read_port_details(struct parser *parser, struct span text, struct cable *cable)
+{
+    const char *mark = memchr(text.start, '#', span_length(text));
+    struct span tail = mark ? read_port_comment((struct span){mark + 1, text.end}, cable) : text;
+    struct rate stated = {.speed = UNKNOWN_SPEED};
+    struct span word = tail;
+
+    while (!(scan_lanes(&word, &stated.lanes) &&
+             (scan_speed(&word, &stated.speed) || scan_word(&word, "?"))) &&
+           scan_skip(&word))
+        ;
+    if (stated.speed == UNKNOWN_SPEED && parser->has_rates && parser->line->is_unterminated &&
+        text.end[-1] != '?')
+        return parser_malformed(parser, "a width and a speed");
+    parser->has_rates = stated.speed != UNKNOWN_SPEED;
+    cable->rate = stated;
+    if (parser->has_rates)
+        return LINE_TAKEN;
+    cable->rate = ibsim_rate(parser, text);
+    if (stated.lanes) {
+        cable->rate.lanes = stated.lanes;
+        report_remark(parser->draft.report, REMARK_SPEED, cable->place,
+                      "the link's speed is not one of SDR to XDR; using the other end's, or SDR");
+    }
+    return LINE_TAKEN;
+}
+
+static bool find_peer(struct parser *parser, struct span id, struct cable *cable)
+{
+    cable->to_alias = memchr(id.start, '@', span_length(id)) != NULL;
+    if (cable->to_alias)
+        return ibsim_resolve_alias(parser, id, &cable->far);
+    cable->far.node = ibsim_node(parser, id);
+    return cable->far.node != NULL;
 }
 
 enum verdict parse_port(struct parser *parser, struct span text)
 {
     struct cable cable = {
-        .near.node = parser->record, .place = parser->line->place, .rate.speed = UNKNOWN_SPEED};
+        .near.node = parser->record, .far.number = 1, .place = parser->line->place};
     struct span id;
 
     if (!scan_port_number(&text, &cable.near.number))
         return LINE_OTHER;
-    scan_enclosed(&text, "()", 16, &cable.near.guid);
-    if (!scan_quoted(&text, &id) || !scan_port_number(&text, &cable.far.number))
-        return parser_malformed(parser, "the peer's quoted name and [port]");
+    /* The shell's "[1]+ Done" and "[1] 4242" are not ports. */
+    if (!scan_enclosed(&text, "()", 16, &cable.near.guid) && !span_is_blank(text) &&
+        !memchr(text.start, '"', span_length(text)))
+        return LINE_OTHER;
+    if (!scan_quoted(&text, &id))
+        return parser_malformed(parser, "the peer's name in quotes");
+    scan_port_number(&text, &cable.far.number);
+    scan_enclosed(&text, "()", 16, &cable.far.guid);
+    if (scan_word(&text, "[") || scan_word(&text, "("))
+        return parser_malformed(parser, "[port] or [port](GUID) after the peer's name");
     if (!parser->record)
         return parser_fail(parser, "no Switch, Ca or Rt line comes before this port");
-    scan_enclosed(&text, "()", 16, &cable.far.guid);
-    if (scan_word(&text, "#"))
-        read_port_comment(text, &cable);
-    cable.far.node = draft_node(&parser->draft, id, cable.place);
-    return cable.far.node && draft_add_cable(&parser->draft, &cable) ? LINE_TAKEN : LINE_FAILED;
+    if (read_port_details(parser, text, &cable) == LINE_FAILED)
+        return LINE_FAILED;
+    return find_peer(parser, id, &cable) && draft_add_cable(&parser->draft, &cable) ? LINE_TAKEN
+                                                                                    : LINE_FAILED;
 }
 
 static enum node_type scan_node_type(struct span *text)
@@ -101,11 +147,65 @@ static enum node_type scan_node_type(struct span *text)
     return scan_word(text, "rt") ? NODE_ROUTER : 0;
 }
 
+/* A node that states no GUID gets the one that ibsim would give it. */
+static uint64_t take_guid(struct parser *parser, const struct topology_node *node, struct span id)
+{
+    uint64_t guid = parser->guids[node->type].next;
+    uint64_t named;
+
+    if (id_guid(id, &named) && named != guid) {
+        if (!parser->guids[node->type].is_stated)
+            return named;
+        report_remark(parser->draft.report, REMARK_GUID, parser->line->place,
+                      "\"%.*s\" has GUID 0x%016" PRIx64 ", as the setting above it says",
+                      SPAN_ARGUMENTS(id), guid);
+    }
+    parser->guids[node->type].next += node->type == NODE_SWITCH ? 1U : node->port_count + 1U;
+    return guid;
+}
+
+/* Before 2007, and in ibsim's files, a description has no quotes. */
+static struct span take_bare_description(struct span *text)
+{
+    struct span description = span_skip_blanks(*text);
+
+    for (description.end = description.start;; description.end = text->start) {
+        struct span rest = *text;
+
+        if (scan_word(&rest, "enhanced port") || scan_word(&rest, "base port") ||
+            scan_word(&rest, "port 0") || !scan_skip(text))
+            return description;
+    }
+}
+
+static void describe_node(struct parser *parser, struct draft_node *node, struct span text)
+{
+    struct span description = span_of(node->id);
+    struct span before;
+
+    if (scan_word(&text, "#") && !span_is_blank(text) &&
+        !split_comment(text, &before, &description, &text))
+        description = take_bare_description(&text);
+    node->node.enhanced_port0 = scan_word(&text, "enhanced");
+    scan_word(&text, "base");
+    scan_word(&text, "port 0");
+    scan_lid(&text, &node->lid, &node->lmc);
+    draft_add_record(&parser->draft, node, description, parser->line->place);
+}
+
+/* Each subnet's dump has its own record of a router or CA that is in several subnets. */
+static bool is_shared_by_dumps(const struct parser *parser, const struct draft_node *node,
+                               const struct topology_node *again)
+{
+    return node->dump != parser->dump && again->type != NODE_SWITCH &&
+           again->type == node->node.type && again->port_count == node->node.port_count &&
+           again->guid == node->node.guid;
+}
+
 enum verdict parse_record(struct parser *parser, struct span text)
 {
     const enum node_type type = scan_node_type(&text);
     struct span id;
-    struct span before;
     uint64_t port_count;
 
     if (!type || !scan_number(&text, 10, &port_count) || !scan_quoted(&text, &id))
@@ -114,50 +214,61 @@ enum verdict parse_record(struct parser *parser, struct span text)
         return parser_fail(parser, "a node has 1 to %d ports, not %" PRIu64,
                            TOPOLOGY_MAX_NODE_PORTS, port_count);
 
-    struct draft_node *node = draft_node(&parser->draft, id, parser->line->place);
+    struct topology_node stated = {.system_guid = parser->system_guid,
+                                   .vendor_id = parser->vendor_id,
+                                   .device_id = parser->device_id,
+                                   .type = (uint8_t)type,
+                                   .port_count = (uint8_t)port_count};
+    struct draft_node *node = parser->record = ibsim_node(parser, id);
     if (!node)
         return LINE_FAILED;
-    if (node->index != NO_INDEX)
-        return parser_fail(parser, "duplicate GUID: line %u has \"%s\" too", node->place.line,
-                           node->id);
-    node->node = (struct topology_node){.guid = parser->guids[type],
-                                        .system_guid = parser->system_guid,
-                                        .vendor_id = parser->vendor_id,
-                                        .device_id = parser->device_id,
-                                        .type = (uint8_t)type,
-                                        .port_count = (uint8_t)port_count};
-    if (!node->node.guid)
-        id_guid(id, &node->node.guid);
-    node->port0_guid = parser->port0_guid;
-    parser->guids[type] = parser->system_guid = parser->port0_guid = 0;
-
-    struct span description = id;
-    split_comment(text, &before, &description, &text);
-    node->node.enhanced_port0 = scan_word(&text, "enhanced port 0");
-    scan_word(&text, "base port 0");
-    scan_lid(&text, &node->lid, &node->lmc);
-    draft_add_record(&parser->draft, node, description, parser->line->place);
-    parser->record = node;
+    stated.guid = take_guid(parser, &stated, id);
+    if (node->index == NO_INDEX) {
+        node->node = stated;
+        node->port0_guid = parser->port0_guid;
+        describe_node(parser, node, text);
+    } else if (!is_shared_by_dumps(parser, node, &stated)) {
+        return parser_fail(parser, "duplicate GUID or name: \"%s\" has a record on line %u too",
+                           node->id, node->place.line);
+    }
+    node->dump = parser->dump;
+    parser->guids[type].is_stated = false;
+    parser->system_guid = parser->port0_guid = 0;
     return LINE_TAKEN;
 }
 
-enum verdict parse_setting(struct parser *parser, struct span text)
+/* "caguid=GUID", or ibsim's "hcaguids=BASE" and "hcaguids+OFFSET". */
+static bool read_guid_setting(struct parser *parser, struct span text)
 {
     const enum node_type type = scan_node_type(&text);
     uint64_t value;
 
-    if (type && scan_word(&text, "guid =") && scan_number(&text, 16, &value)) {
-        parser->guids[type] = value;
-        scan_enclosed(&text, "()", 16, &parser->port0_guid);
-    } else if (scan_word(&text, "sysimgguid =") && scan_number(&text, 16, &value)) {
-        parser->system_guid = value;
-    } else if (scan_word(&text, "vendid =") && scan_number(&text, 16, &value)) {
-        parser->vendor_id = (uint32_t)value;
-    } else if (scan_word(&text, "devid =") && scan_number(&text, 16, &value)) {
+    if (!type || !(scan_word(&text, "guids") || scan_word(&text, "guid")))
+        return false;
+
+    const bool is_offset = scan_word(&text, "+");
+    if ((!scan_word(&text, "=") && !is_offset) || !scan_number(&text, 10, &value))
+        return false;
+    if (!is_offset)
+        parser->guids[type].base = value;
+    parser->guids[type].next = parser->guids[type].base + (is_offset ? value : 0);
+    parser->guids[type].is_stated = true;
+    scan_enclosed(&text, "()", 16, &parser->port0_guid);
+    return true;
+}
+
+enum verdict parse_setting(struct parser *parser, struct span text)
+{
+    uint64_t value;
+
+    if (scan_setting(text, "vendid", &value))
+        parser->vendor_id = (uint32_t)value & VENDOR_ID_MASK;
+    else if (scan_setting(text, "devid", &value))
         parser->device_id = (uint16_t)value;
-    } else {
+    else if (scan_setting(text, "sysimgguid", &value))
+        parser->system_guid = value;
+    else if (!read_guid_setting(parser, text))
         return LINE_OTHER;
-    }
     parser->record = NULL;
     return LINE_TAKEN;
 }

@@ -30,11 +30,6 @@ bool report_error(struct report *report, struct place place, const char *format,
     return false;
 }
 
-bool report_no_memory(struct report *report)
-{
-    return report_error(report, report->file, "out of memory");
-}
-
 void report_remark(struct report *report, enum remark kind, struct place place, const char *format,
                    ...)
 {

@@ -8,7 +8,9 @@ enum remark {
     REMARK_SKIPPED_LINE,
     REMARK_ONE_SIDED,
     REMARK_RATE,
+    REMARK_SPEED,
     REMARK_DESCRIPTION,
+    REMARK_GUID,
     REMARK_HOST,
     REMARK_KINDS
 };
@@ -30,9 +32,14 @@ struct report {
 /* Returns false. */
 bool report_error(struct report *report, struct place place, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-bool report_no_memory(struct report *report);
 void report_remark(struct report *report, enum remark kind, struct place place, const char *format,
                    ...) __attribute__((format(printf, 4, 5)));
 void report_print_remarks(const struct report *report, FILE *out);
+
+static inline bool report_no_memory(struct report *report)
+{
+    report_error(report, report->file, "out of memory");
+    return false;
+}
 
 #endif

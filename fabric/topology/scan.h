@@ -85,6 +85,12 @@ bool scan_speed(struct span *text, uint8_t *speed);
 /* A word such as "4x". */
 bool scan_lanes(struct span *text, uint8_t *lanes);
 
+/* "name=NUMBER". */
+static inline bool scan_setting(struct span text, const char *name, uint64_t *value)
+{
+    return scan_word(&text, name) && scan_word(&text, "=") && scan_number(&text, 10, value);
+}
+
 /* Drops the next blank-separated word. Returns false if there is none. */
 bool scan_skip(struct span *text);
 

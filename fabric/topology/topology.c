@@ -49,7 +49,7 @@ static uint32_t find_by_guid(const struct topology *topology, struct span name)
         if (topology->nodes[i].guid == guid)
             return i;
     for (uint32_t i = 0; i < topology->port_count; i++)
-        if (topology->ports[i].guid == guid)
+        if (topology->ports[i].guid == guid && topology_is_end_port(topology, &topology->ports[i]))
             return topology->ports[i].node;
     return NO_INDEX;
 }

@@ -119,6 +119,13 @@ static inline struct topology_port *topology_port(const struct topology *topolog
     return &topology->ports[topology->nodes[node].first_port + number];
 }
 
+/* A port that gets a LID: a switch's port 0, or a cabled port of a CA or a router. */
+static inline bool topology_is_end_port(const struct topology *topology,
+                                        const struct topology_port *port)
+{
+    return topology->nodes[port->node].type == NODE_SWITCH ? !port->number : port->peer != NO_INDEX;
+}
+
 /* "SDR" and so on. */
 const char *link_speed_name(enum link_speed speed);
 
