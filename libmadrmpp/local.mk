@@ -2,9 +2,31 @@ noinst_LTLIBRARIES += libmadrmpp/libcore.la
 libmadrmpp_libcore_la_LIBADD = $(UMAD_LIBS)
 libmadrmpp_libcore_la_SOURCES = \
 	libmadrmpp/address.c \
+	libmadrmpp/agent.c \
 	libmadrmpp/clock.h \
 	libmadrmpp/error.c \
 	libmadrmpp/flow.c \
+	libmadrmpp/hash.h \
+	libmadrmpp/port.c \
+	libmadrmpp/rmpp/common.h \
+	libmadrmpp/rmpp/engine.c \
+	libmadrmpp/rmpp/engine.h \
+	libmadrmpp/rmpp/events.c \
+	libmadrmpp/rmpp/header.c \
+	libmadrmpp/rmpp/input.c \
+	libmadrmpp/rmpp/output.c \
+	libmadrmpp/rmpp/receiver.c \
+	libmadrmpp/rmpp/receiver.h \
+	libmadrmpp/rmpp/segment.c \
+	libmadrmpp/rmpp/segment.h \
+	libmadrmpp/rmpp/send.c \
+	libmadrmpp/rmpp/sender.c \
+	libmadrmpp/rmpp/sender.h \
+	libmadrmpp/rmpp/table.c \
+	libmadrmpp/rmpp/transfer.c \
+	libmadrmpp/timers.c \
+	libmadrmpp/timers.h \
+	libmadrmpp/umad_address.h \
 	libmadrmpp/wire/cm.c \
 	libmadrmpp/wire/cm.h \
 	libmadrmpp/wire/cm_text.c \

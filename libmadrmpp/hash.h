@@ -1,0 +1,12 @@
+/* uthash, set up for a library: a failed HASH_ADD leaves hh.tbl NULL instead of exiting. */
+#ifndef LIBMADRMPP_HASH_H
+#define LIBMADRMPP_HASH_H
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define HASH_NONFATAL_OOM 1
+#define HASH_FUNCTION(key, length, hash) ((hash) = (unsigned)XXH3_64bits(key, length))
+#include <uthash.h>
+
+#endif

@@ -1,0 +1,27 @@
+/* What the senders and receivers of one engine have in common. */
+#ifndef LIBMADRMPP_RMPP_COMMON_H
+#define LIBMADRMPP_RMPP_COMMON_H
+
+#include "libmadrmpp/clock.h"
+#include "libmadrmpp/rmpp/segment.h"
+
+struct rmpp_round_trip {
+    uint64_t smoothed; /* 0 until measured. */
+    uint64_t variation;
+};
+
+struct rmpp_buffer {
+    uint8_t *bytes;
+    size_t used;
+    size_t capacity;
+};
+
+struct rmpp_common {
+    struct madrmpp_rmpp_options options;
+    struct madrmpp_rmpp_counters counters;
+    struct rmpp_round_trip round_trip; /* The latest, as a new sender's first guess. */
+    uint64_t held_bytes;
+    struct rmpp_buffer spare; /* The last event's, for the next receiver that needs one. */
+};
+
+#endif

@@ -1,0 +1,77 @@
+#include "libmadrmpp/rmpp/engine.h"
+
+#include <stdlib.h>
+
+struct madrmpp_rmpp_options madrmpp_rmpp_defaults(void)
+{
+    return (struct madrmpp_rmpp_options){
+        .max_message_bytes = UINT64_C(1) << 30,
+        .max_stream_bytes = UINT64_MAX,
+        .max_held_bytes = UINT64_C(2) << 30,
+        .max_transfers = 16384,
+        .max_peer_transfers = 1024,
+        .window = 64,
+        .min_resend_ms = 4,
+        .max_resend_ms = 2000,
+        .retries = 3,
+        .idle_timeout_ms = 40000,
+        .total_timeout_ms = 300000,
+        .linger_ms = 15000,
+        .response_time = MADRMPP_RESPONSE_TIME_NONE,
+    };
+}
+
+static bool options_are_valid(const struct madrmpp_rmpp_options *options)
+{
+    return options->window && options->window <= RMPP_MAX_WINDOW && options->max_transfers &&
+           options->min_resend_ms && options->min_resend_ms <= options->max_resend_ms &&
+           options->idle_timeout_ms && options->total_timeout_ms &&
+           options->response_time <= MADRMPP_RESPONSE_TIME_NONE &&
+           options->device <= MADRMPP_DEVICE_UMAD_RMPP;
+}
+
+int madrmpp_rmpp_new(const struct madrmpp_rmpp_options *options, struct madrmpp_rmpp **engine)
+{
+    if (options && !options_are_valid(options))
+        return -EINVAL;
+    if (!(*engine = calloc(1, sizeof **engine)))
+        return -ENOMEM;
+    (*engine)->common.options = options ? *options : madrmpp_rmpp_defaults();
+    for (enum transfer_queue queue = 0; queue < QUEUE_COUNT; queue++)
+        TAILQ_INIT(&(*engine)->queues[queue]);
+    return 0;
+}
+
+void madrmpp_rmpp_free(struct madrmpp_rmpp *engine)
+{
+    if (!engine)
+        return;
+    while (!TAILQ_EMPTY(&engine->queues[QUEUE_ALL]))
+        transfer_free(TAILQ_FIRST(&engine->queues[QUEUE_ALL]));
+    free(engine->lent.bytes);
+    free(engine->common.spare.bytes);
+    free(engine);
+}
+
+void engine_cancel_all(struct madrmpp_rmpp *engine)
+{
+    struct madrmpp_transfer *next = TAILQ_FIRST(&engine->queues[QUEUE_ALL]);
+
+    while (next) {
+        struct madrmpp_transfer *transfer = next;
+
+        next = TAILQ_NEXT(transfer, links[QUEUE_ALL]);
+        if (transfer->reports)
+            madrmpp_transfer_cancel(transfer);
+    }
+}
+
+uint64_t madrmpp_rmpp_deadline(const struct madrmpp_rmpp *engine)
+{
+    return TAILQ_EMPTY(&engine->queues[QUEUE_OUTPUT]) ? timers_deadline(&engine->timers) : 0;
+}
+
+const struct madrmpp_rmpp_counters *madrmpp_rmpp_counters(const struct madrmpp_rmpp *engine)
+{
+    return &engine->common.counters;
+}

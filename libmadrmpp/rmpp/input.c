@@ -1,0 +1,327 @@
+/* MADs that arrive. */
+#include "libmadrmpp/rmpp/engine.h"
+
+static void drop(struct madrmpp_rmpp *engine)
+{
+    engine->common.counters.dropped++;
+}
+
+static bool is_open(const struct madrmpp_transfer *transfer)
+{
+    return transfer && transfer->phase != ENDED;
+}
+
+/* Answers with STOP or ABORT, and remembers nothing. */
+static void refuse(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
+                   const uint8_t *mad, int error)
+{
+    const enum transfer_kind kind = mad_is_response(mad) ? REQUEST_OUT : REQUEST_IN;
+    struct madrmpp_transfer *refusal = engine->refusals < engine->common.options.max_transfers
+                                           ? transfer_new(engine, kind, peer, mad)
+                                           : NULL;
+
+    drop(engine);
+    if (!refusal)
+        return;
+    transfer_count_in(refusal, &engine->refusals);
+    transfer_abort(refusal, error);
+    transfer_settle(refusal);
+}
+
+static void forget_oldest(struct madrmpp_rmpp *engine)
+{
+    while (engine->lingering > engine->common.options.max_transfers) {
+        struct madrmpp_transfer *oldest = TAILQ_FIRST(&engine->queues[QUEUE_LINGERING]);
+
+        table_remove(oldest);
+        transfer_settle(oldest);
+    }
+}
+
+static struct madrmpp_transfer *admit(struct madrmpp_rmpp *engine,
+                                      const struct madrmpp_address *peer, const uint8_t *mad)
+{
+    struct madrmpp_transfer *transfer = engine->incoming < engine->common.options.max_transfers
+                                            ? transfer_new(engine, REQUEST_IN, peer, mad)
+                                            : NULL;
+
+    if (transfer) {
+        transfer_count_in(transfer, &engine->incoming);
+        transfer->reports = true;
+    }
+    return transfer;
+}
+
+/* The request that a response answers. It also stands for the request's last ACK. */
+static struct madrmpp_transfer *answered(struct madrmpp_transfer *request,
+                                         const struct madrmpp_address *peer, const uint8_t *mad)
+{
+    if (!is_open(request) || !request->timeout_ms || request->phase == RECEIVING)
+        return NULL;
+    transfer_end_sending(request);
+    transfer_take_header(request, peer, mad);
+    return request;
+}
+
+static enum madrmpp_event_type delivery(const struct madrmpp_transfer *transfer)
+{
+    return transfer->kind == REQUEST_IN ? MADRMPP_EVENT_REQUEST : MADRMPP_EVENT_RESPONSE;
+}
+
+static void take_whole(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
+                       const uint8_t *mad, size_t length)
+{
+    struct madrmpp_transfer *transfer =
+        mad_is_response(mad) ? answered(table_find(engine, REQUEST_OUT, peer, mad), peer, mad)
+                             : admit(engine, peer, mad);
+
+    if (!transfer) {
+        drop(engine);
+        return;
+    }
+
+    const int error = receiver_take_whole(&transfer->receiver, &engine->common, mad, length);
+    if (error)
+        transfer_fail(transfer, error);
+    else
+        transfer_end(transfer, delivery(transfer));
+    transfer_settle(transfer);
+}
+
+static struct madrmpp_transfer *
+start_request(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer, const uint8_t *first)
+{
+    struct madrmpp_transfer *transfer = admit(engine, peer, first);
+
+    if (!transfer)
+        return NULL;
+    if (table_add(transfer) || table_join_peer(transfer)) {
+        transfer_free(transfer);
+        return NULL;
+    }
+    receiver_start(&transfer->receiver, first, engine->common.options.stream_requests);
+    /* The sender hears of success only once the reader has had every piece. */
+    transfer->receiver.holds_last_ack = transfer->receiver.streams;
+    return transfer;
+}
+
+static struct madrmpp_transfer *start_response(struct madrmpp_transfer *request,
+                                               const struct madrmpp_address *peer,
+                                               const uint8_t *first)
+{
+    if (!answered(request, peer, first))
+        return NULL;
+    receiver_start(&request->receiver, first, request->flags & MADRMPP_SEND_STREAM_RESPONSE);
+    return request;
+}
+
+static void take_segment(struct madrmpp_transfer *transfer, const uint8_t *mad, uint64_t now)
+{
+    struct madrmpp_rmpp *engine = transfer->engine;
+    const int error = receiver_take(&transfer->receiver, &engine->common, mad);
+
+    transfer->active_at = now;
+    if (error) {
+        transfer_abort(transfer, error);
+    } else if (transfer->receiver.complete) {
+        transfer_end(transfer, delivery(transfer));
+    } else if (transfer->receiver.steady_last && !wire_get(mad, RMPP_FIRST)) {
+        engine->listener = transfer;
+        memcpy(engine->listener_prefix, mad, STEADY_PREFIX_SIZE);
+    }
+}
+
+static void take_data(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
+                      const uint8_t *mad, uint64_t now)
+{
+    const bool is_response = mad_is_response(mad);
+    struct madrmpp_transfer *transfer =
+        table_find(engine, is_response ? REQUEST_OUT : REQUEST_IN, peer, mad);
+
+    engine->common.counters.segments_received++;
+    if (!transfer || !transfer->receiver.window_last) {
+        if (!wire_get(mad, RMPP_FIRST)) {
+            drop(engine);
+            return;
+        }
+        forget_oldest(engine);
+        transfer =
+            is_response ? start_response(transfer, peer, mad) : start_request(engine, peer, mad);
+        if (!transfer) {
+            refuse(engine, peer, mad, MADRMPP_ERR_STOPPED);
+            return;
+        }
+        transfer->phase = RECEIVING;
+        transfer->started_at = now;
+    }
+    if (transfer->error)
+        transfer->verdict_due = true;
+    else
+        take_segment(transfer, mad, now);
+    transfer_settle(transfer);
+}
+
+static void all_acknowledged(struct madrmpp_transfer *transfer, uint64_t now)
+{
+    if (!transfer->timeout_ms) {
+        transfer_end(transfer, MADRMPP_EVENT_SENT);
+        return;
+    }
+    transfer_end_sending(transfer);
+    transfer->phase = AWAITING_RESPONSE;
+    transfer->active_at = now;
+    transfer->turn_due = true;
+}
+
+static struct madrmpp_transfer *find_outgoing(const struct madrmpp_rmpp *engine,
+                                              const struct madrmpp_address *peer,
+                                              const uint8_t *mad)
+{
+    return table_find(engine, mad_is_response(mad) ? REQUEST_OUT : RESPONSE_OUT, peer, mad);
+}
+
+static struct madrmpp_transfer *find_incoming(const struct madrmpp_rmpp *engine,
+                                              const struct madrmpp_address *peer,
+                                              const uint8_t *mad)
+{
+    return mad_is_response(mad) ? NULL : table_find(engine, REQUEST_IN, peer, mad);
+}
+
+static void take_ack(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
+                     const uint8_t *ack, uint64_t now)
+{
+    struct madrmpp_transfer *transfer = find_outgoing(engine, peer, ack);
+
+    if (transfer && transfer->phase == SENDING) {
+        const int error = sender_take_ack(&transfer->sender, &engine->common, ack, now);
+
+        if (error)
+            transfer_abort(transfer, error);
+        else if (sender_is_done(&transfer->sender))
+            all_acknowledged(transfer, now);
+        transfer_settle(transfer);
+    } else if (transfer && transfer->phase == AWAITING_RESPONSE && !transfer->whole.bytes) {
+        transfer->turn_due = true;
+        transfer_settle(transfer);
+    } else if (!wire_get(ack, RMPP_SEGMENT) && (transfer = find_incoming(engine, peer, ack))) {
+        transfer->response_window = wire_get32(ack, RMPP_PAYLOAD_LENGTH);
+    } else {
+        drop(engine);
+    }
+}
+
+/* The open transfer that a MAD is about. Only DATA and ABORT can come from a request's sender. */
+static struct madrmpp_transfer *find_open(const struct madrmpp_rmpp *engine,
+                                          const struct madrmpp_address *peer, const uint8_t *mad)
+{
+    struct madrmpp_transfer *transfer = find_outgoing(engine, peer, mad);
+
+    if (!is_open(transfer))
+        transfer = find_incoming(engine, peer, mad);
+    return is_open(transfer) ? transfer : NULL;
+}
+
+static void take_verdict(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
+                         const uint8_t *mad)
+{
+    struct madrmpp_rmpp_counters *counters = &engine->common.counters;
+    struct madrmpp_transfer *transfer = find_open(engine, peer, mad);
+    const uint8_t status = wire_get8(mad, RMPP_STATUS);
+
+    if (!transfer) {
+        drop(engine);
+        return;
+    }
+    if (rmpp_is_abort_status(status))
+        counters->aborts_received[status - MADRMPP_ABORT_FIRST]++;
+    else
+        counters->stops_received++;
+    transfer_fail(transfer, rmpp_error_of(status));
+    transfer_settle(transfer);
+}
+
+static void take_faulty(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
+                        const uint8_t *mad, int error)
+{
+    struct madrmpp_transfer *transfer = find_open(engine, peer, mad);
+    /* Or two versions would trade ABORTs for ever. */
+    const bool answers = error != MADRMPP_ERR_BAD_VERSION || wire_get(mad, RMPP_TYPE) != RMPP_ABORT;
+
+    if (transfer) {
+        transfer_fail(transfer, error);
+        transfer->verdict_due = answers;
+        transfer_settle(transfer);
+    } else if (answers) {
+        refuse(engine, peer, mad, error);
+    } else {
+        drop(engine);
+    }
+}
+
+__attribute__((noinline)) static int take_any(struct madrmpp_rmpp *engine,
+                                              const struct madrmpp_address *peer,
+                                              const uint8_t *mad, size_t length, uint64_t now)
+{
+    if (length < MAD_HEADER_SIZE || length < madrmpp_header_size(wire_get8(mad, MAD_CLASS)))
+        return -EBADMSG;
+    if (!mad_is_rmpp(mad) || engine->common.options.device == MADRMPP_DEVICE_UMAD_RMPP) {
+        take_whole(engine, peer, mad, length);
+        return 0;
+    }
+    if (length < MAD_SIZE)
+        return -EBADMSG;
+
+    const int error = rmpp_check_header(mad);
+    if (error)
+        take_faulty(engine, peer, mad, error);
+    else if (wire_get(mad, RMPP_TYPE) == RMPP_DATA)
+        take_data(engine, peer, mad, now);
+    else if (wire_get(mad, RMPP_TYPE) == RMPP_ACK)
+        take_ack(engine, peer, mad, now);
+    else
+        take_verdict(engine, peer, mad);
+    return 0;
+}
+
+static bool same_source(const struct madrmpp_address *one, const struct madrmpp_address *other)
+{
+    return one->lid == other->lid && one->qpn == other->qpn && one->has_grh == other->has_grh &&
+           (!one->has_grh || memcmp(&one->gid, &other->gid, sizeof one->gid) == 0);
+}
+
+/* Most MADs are the next middle segment of the transfer that had the last one. */
+int madrmpp_rmpp_input(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
+                       const uint8_t *mad, size_t length, uint64_t now)
+{
+    struct madrmpp_transfer *transfer = engine->listener;
+
+    if (!transfer || length < MAD_SIZE ||
+        transfer->receiver.received >= transfer->receiver.steady_last ||
+        wire_get(mad, RMPP_SEGMENT) != transfer->receiver.received + 1 ||
+        memcmp(mad, engine->listener_prefix, STEADY_PREFIX_SIZE) != 0 ||
+        !same_source(peer, &transfer->peer))
+        return take_any(engine, peer, mad, length, now);
+    transfer->active_at = now;
+    engine->common.counters.segments_received++;
+    receiver_take_steady(&transfer->receiver, mad);
+    return 0;
+}
+
+void madrmpp_rmpp_undelivered(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
+                              const uint8_t *mad, int error)
+{
+    struct madrmpp_transfer *transfer =
+        table_find(engine, mad_is_response(mad) ? RESPONSE_OUT : REQUEST_OUT, peer, mad);
+
+    if (!transfer || !transfer->reports)
+        return;
+
+    const bool with_device =
+        transfer->whole.bytes && (transfer->phase == AWAITING_RESPONSE ||
+                                  (!is_open(transfer) && transfer->outcome == MADRMPP_EVENT_SENT));
+    /* Segments carry a timeout only to let a plain response in. */
+    if (!with_device && (error == -ETIMEDOUT || !is_open(transfer)))
+        return;
+    transfer_fail(transfer, error);
+    transfer_settle(transfer);
+}

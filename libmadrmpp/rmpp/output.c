@@ -1,0 +1,141 @@
+/* MADs to send. */
+#include "libmadrmpp/rmpp/engine.h"
+
+enum {
+    /* More than the ACKs that a receiver has on their way at once. */
+    SEGMENTS_THAT_AWAIT = 4
+};
+
+static uint8_t *start_control(const struct madrmpp_transfer *transfer, enum rmpp_type type)
+{
+    struct madrmpp_rmpp *engine = transfer->engine;
+
+    rmpp_start_mad(engine->mad, transfer->header, type, engine->common.options.response_time);
+    memset(engine->mad + MADRMPP_MAX_HEADER_SIZE, 0, MAD_SIZE - MADRMPP_MAX_HEADER_SIZE);
+    wire_put(engine->mad, MAD_RESPONSE_BIT, transfer->kind != REQUEST_OUT);
+    return engine->mad;
+}
+
+static void write_verdict(struct madrmpp_transfer *transfer)
+{
+    struct madrmpp_rmpp_counters *counters = &transfer->engine->common.counters;
+    const bool aborts = rmpp_is_abort_status(transfer->verdict);
+
+    wire_put(start_control(transfer, aborts ? RMPP_ABORT : RMPP_STOP), RMPP_STATUS,
+             transfer->verdict);
+    if (!transfer->verdict_counted)
+        ++*(aborts ? &counters->aborts_sent[transfer->verdict - MADRMPP_ABORT_FIRST]
+                   : &counters->stops_sent);
+    transfer->verdict_counted = true;
+    transfer->verdict_due = false;
+}
+
+/* Linux lets a plain response in only while something that was sent with a timeout still waits,
+ * and each ACK ends one such wait. So a request's last few MADs all wait. */
+static bool needs_kernel_waits(const struct madrmpp_transfer *transfer)
+{
+    return transfer->timeout_ms && transfer->engine->common.options.device == MADRMPP_DEVICE_UMAD;
+}
+
+static uint32_t kernel_wait_ms(const struct madrmpp_transfer *transfer)
+{
+    return needs_kernel_waits(transfer)
+               ? rmpp_min(INT32_MAX, transfer->timeout_ms * (transfer->retries + UINT64_C(1)))
+               : 0;
+}
+
+static void write_turn(struct madrmpp_transfer *transfer, struct madrmpp_output *output)
+{
+    wire_put(start_control(transfer, RMPP_ACK), RMPP_PAYLOAD_LENGTH, 1);
+    output->timeout_ms = kernel_wait_ms(transfer);
+    transfer->turn_due = false;
+}
+
+static void write_segment(struct madrmpp_transfer *transfer, struct madrmpp_output *output,
+                          uint64_t now)
+{
+    struct madrmpp_rmpp *engine = transfer->engine;
+    struct rmpp_sender *sender = &transfer->sender;
+
+    sender_output(sender, &engine->common, transfer->header, engine->mad, now);
+    transfer->started_at = clock_earlier(transfer->started_at, now);
+    if (!needs_kernel_waits(transfer))
+        return;
+    sender->steady_last = 0;
+    if (sender->finished && sender->highest + SEGMENTS_THAT_AWAIT > sender->ready)
+        output->timeout_ms = kernel_wait_ms(transfer);
+    transfer->turn_due = wire_get(engine->mad, RMPP_LAST);
+}
+
+static void write_whole(struct madrmpp_transfer *transfer, struct madrmpp_output *output)
+{
+    output->mad = transfer->whole.bytes;
+    output->length = transfer->whole.used;
+    if (transfer->engine->common.options.device != MADRMPP_DEVICE_WIRE) {
+        output->timeout_ms = transfer->timeout_ms;
+        output->retries = transfer->retries;
+    }
+    if (transfer->timeout_ms)
+        transfer->phase = AWAITING_RESPONSE;
+    else
+        transfer_end(transfer, MADRMPP_EVENT_SENT);
+}
+
+static void write_mad(struct madrmpp_transfer *transfer, struct madrmpp_output *output,
+                      uint64_t now)
+{
+    struct madrmpp_rmpp *engine = transfer->engine;
+
+    *output = (struct madrmpp_output){&transfer->peer, engine->mad, MAD_SIZE, 0, 0};
+    transfer->sender.steady_last = 0;
+    if (!transfer->turn_due)
+        transfer->active_at = now;
+    if (transfer->verdict_due)
+        write_verdict(transfer);
+    else if (transfer->receiver.acks_due)
+        receiver_ack(&transfer->receiver, &engine->common, start_control(transfer, RMPP_ACK));
+    else if (transfer->turn_due)
+        write_turn(transfer, output);
+    else if (transfer->phase == SENDING)
+        write_segment(transfer, output, now);
+    else
+        write_whole(transfer, output);
+}
+
+static struct madrmpp_transfer *owner_of(struct timer *timer)
+{
+    return (struct madrmpp_transfer *)((char *)timer - offsetof(struct madrmpp_transfer, timer));
+}
+
+__attribute__((noinline)) static bool output_any(struct madrmpp_rmpp *engine,
+                                                 struct madrmpp_output *output, uint64_t now)
+{
+    struct madrmpp_transfer *transfer = engine->speaker;
+
+    /* Steady output may have used up its window. */
+    if (transfer && transfer->phase == SENDING)
+        transfer_settle(transfer);
+    while (engine->timers.first && engine->timers.first->due <= now)
+        transfer_run_timer(owner_of(engine->timers.first), now);
+    transfer = TAILQ_FIRST(&engine->queues[QUEUE_OUTPUT]);
+    transfer_hold(&engine->speaker, transfer);
+    if (!transfer)
+        return false;
+    write_mad(transfer, output, now);
+    transfer_settle(transfer);
+    return true;
+}
+
+/* Most MADs are the next middle segment of the transfer that sent the last one. */
+bool madrmpp_rmpp_output(struct madrmpp_rmpp *engine, struct madrmpp_output *output, uint64_t now)
+{
+    struct madrmpp_transfer *transfer = engine->speaker;
+
+    if (!transfer || transfer->sender.next > transfer->sender.steady_last ||
+        transfer->phase != SENDING)
+        return output_any(engine, output, now);
+    *output = (struct madrmpp_output){&transfer->peer, engine->mad, MAD_SIZE, 0, 0};
+    engine->common.counters.segments_sent++;
+    sender_output_steady(&transfer->sender, engine->mad, now);
+    return true;
+}

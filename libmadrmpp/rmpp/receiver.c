@@ -1,0 +1,257 @@
+#include "libmadrmpp/rmpp/receiver.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    STREAM_WINDOWS = 4, /* How far a stream may run ahead of its reader. */
+    GROWTH = 4,
+    FIRST_CAPACITY = 1024,
+    MAX_SPARE_CAPACITY = 4 << 20,
+    ACKS_FOR_A_GAP = 2, /* It is the repeat that tells the sender. */
+};
+
+static uint32_t segment_size(const struct rmpp_receiver *receiver)
+{
+    return MAD_SIZE - receiver->header_size;
+}
+
+static uint64_t most_bytes(const struct rmpp_receiver *receiver, const struct rmpp_common *common)
+{
+    const struct madrmpp_rmpp_options *options = &common->options;
+
+    return MIN(receiver->streams ? options->max_stream_bytes : options->max_message_bytes,
+               (uint64_t)RMPP_MAX_SEGMENTS * segment_size(receiver));
+}
+
+void receiver_start(struct rmpp_receiver *receiver, const uint8_t *first, bool streams)
+{
+    receiver->header_size = mad_rmpp_data_offset(wire_get8(first, MAD_CLASS));
+    receiver->window_last = 1;
+    receiver->streams = streams;
+    receiver->declared = wire_get32(first, RMPP_PAYLOAD_LENGTH);
+    receiver->total = rmpp_declared_bytes(receiver->declared, receiver->header_size);
+}
+
+static void drop_early(struct rmpp_receiver *receiver)
+{
+    free(receiver->early);
+    receiver->early = NULL;
+    receiver->early_count = 0;
+}
+
+void receiver_release(struct rmpp_receiver *receiver, struct rmpp_common *common)
+{
+    common->held_bytes -= receiver->buffer.capacity;
+    receiver_recycle(common, &receiver->buffer);
+    drop_early(receiver);
+    receiver->steady_last = 0;
+}
+
+void receiver_recycle(struct rmpp_common *common, struct rmpp_buffer *buffer)
+{
+    if (!common->spare.bytes && buffer->capacity <= MAX_SPARE_CAPACITY)
+        common->spare = *buffer;
+    else
+        free(buffer->bytes);
+    *buffer = (struct rmpp_buffer){0};
+}
+
+/* Grows with the data that has come, never by what was declared, to needed bytes or up to most. */
+static int reserve(struct rmpp_buffer *buffer, struct rmpp_common *common, size_t needed,
+                   uint64_t most)
+{
+    const uint64_t budget = common->options.max_held_bytes - common->held_bytes + buffer->capacity;
+    const size_t capacity = MIN(MAX(GROWTH * buffer->capacity, FIRST_CAPACITY), most);
+
+    if (needed <= buffer->capacity)
+        return 0;
+    if (needed > budget)
+        return MADRMPP_ERR_TOO_LARGE;
+    /* The spare may be far too large, so it is lent only while memory is plentiful. */
+    if (!buffer->bytes && common->spare.capacity >= needed &&
+        common->held_bytes + common->spare.capacity <= common->options.max_held_bytes / 4) {
+        buffer->bytes = common->spare.bytes;
+        buffer->capacity = common->spare.capacity;
+        common->held_bytes += buffer->capacity;
+        common->spare = (struct rmpp_buffer){0};
+        return 0;
+    }
+
+    const size_t size = MAX(needed, MIN(capacity, buffer->capacity / 2 + budget / 2));
+    uint8_t *bytes = realloc(buffer->bytes, size);
+    if (!bytes)
+        return -ENOMEM;
+    common->held_bytes += size - buffer->capacity;
+    buffer->bytes = bytes;
+    buffer->capacity = size;
+    return 0;
+}
+
+int receiver_take_whole(struct rmpp_receiver *receiver, struct rmpp_common *common,
+                        const uint8_t *mad, size_t length)
+{
+    receiver->header_size = (uint32_t)madrmpp_header_size(wire_get8(mad, MAD_CLASS));
+    receiver->total = length - receiver->header_size;
+    if (mad_is_rmpp(mad) && receiver->total > most_bytes(receiver, common))
+        return MADRMPP_ERR_TOO_LARGE;
+
+    const int error = reserve(&receiver->buffer, common, length, length);
+    if (error)
+        return error;
+    memcpy(receiver->buffer.bytes, mad, length);
+    receiver->buffer.used = length;
+    return 0;
+}
+
+static int append(struct rmpp_receiver *receiver, struct rmpp_common *common, const uint8_t *mad)
+{
+    struct rmpp_buffer *buffer = &receiver->buffer;
+    const uint32_t header_size = receiver->header_size;
+    const bool last = wire_get(mad, RMPP_LAST);
+    const uint32_t size =
+        last ? wire_get32(mad, RMPP_PAYLOAD_LENGTH) - (header_size - RMPP_HEADER_END)
+             : segment_size(receiver);
+    const uint64_t bytes = (uint64_t)receiver->received * segment_size(receiver) + size;
+    const uint64_t limit = most_bytes(receiver, common);
+    const size_t start = MAX(buffer->used, header_size);
+    int error = rmpp_check_length(mad, receiver->declared);
+
+    if (!error && (bytes > limit || (receiver->declared && receiver->total > limit)))
+        error = MADRMPP_ERR_TOO_LARGE;
+    if (!error)
+        error = reserve(buffer, common, start + size, header_size + MIN(receiver->total, limit));
+    if (error)
+        return error;
+    memcpy(buffer->bytes + start, mad + header_size, size);
+    buffer->used = start + size;
+    receiver->received++;
+    receiver->complete = last;
+    if (last)
+        receiver->total = bytes;
+    return 0;
+}
+
+static uint8_t *early_slot(const struct rmpp_receiver *receiver, const struct rmpp_common *common,
+                           uint32_t number)
+{
+    return receiver->early[number % common->options.window];
+}
+
+/* Without memory for it, an early segment is simply lost. */
+static void keep_early(struct rmpp_receiver *receiver, struct rmpp_common *common,
+                       const uint8_t *mad)
+{
+    const uint32_t number = wire_get32(mad, RMPP_SEGMENT);
+
+    if (!receiver->early && !(receiver->early = calloc(common->options.window, MAD_SIZE)))
+        return;
+
+    uint8_t *slot = early_slot(receiver, common, number);
+    if (wire_get(slot, RMPP_SEGMENT) == number) {
+        common->counters.duplicates++;
+        return;
+    }
+    memcpy(slot, mad, MAD_SIZE);
+    if (!receiver->early_count++)
+        receiver->acks_due = ACKS_FOR_A_GAP;
+}
+
+static int append_early(struct rmpp_receiver *receiver, struct rmpp_common *common)
+{
+    while (receiver->early_count && !receiver->complete) {
+        const uint8_t *slot = early_slot(receiver, common, receiver->received + 1);
+
+        if (wire_get(slot, RMPP_SEGMENT) != receiver->received + 1) {
+            receiver->acks_due = ACKS_FOR_A_GAP;
+            return 0;
+        }
+        receiver->early_count--;
+        receiver->acks_due = 1;
+
+        const int error = append(receiver, common, slot);
+        if (error)
+            return error;
+    }
+    return 0;
+}
+
+/* Halfway through the window, so that the sender need not stop for it. */
+static uint32_t next_ack(const struct rmpp_receiver *receiver, const struct rmpp_common *common)
+{
+    return rmpp_min(receiver->acked + (common->options.window + 1) / 2, receiver->window_last);
+}
+
+static void update_steady(struct rmpp_receiver *receiver, const struct rmpp_common *common)
+{
+    const struct rmpp_buffer *buffer = &receiver->buffer;
+    const uint32_t size = segment_size(receiver);
+    uint32_t last = receiver->acks_due ? receiver->window_last : next_ack(receiver, common) - 1;
+
+    last = rmpp_min(last, receiver->received + (buffer->capacity - buffer->used) / size);
+    last = rmpp_min(last, most_bytes(receiver, common) / size);
+    if (receiver->declared)
+        last = rmpp_min(last, (receiver->declared - 1) / RMPP_PAYLOAD_SIZE);
+    receiver->steady_last = receiver->early_count || receiver->complete ? 0 : last;
+}
+
+int receiver_take(struct rmpp_receiver *receiver, struct rmpp_common *common, const uint8_t *mad)
+{
+    const uint32_t number = wire_get32(mad, RMPP_SEGMENT);
+
+    receiver->steady_last = 0;
+    if (number <= receiver->received || number > receiver->window_last || receiver->complete) {
+        ++*(number <= receiver->received ? &common->counters.duplicates
+                                         : &common->counters.dropped);
+        receiver->acks_due = MAX(receiver->acks_due, 1);
+        return 0;
+    }
+    if (number > receiver->received + 1) {
+        keep_early(receiver, common, mad);
+        return 0;
+    }
+
+    int error = append(receiver, common, mad);
+    if (error || (error = append_early(receiver, common)))
+        return error;
+    if (receiver->complete)
+        drop_early(receiver);
+    if (receiver->complete || receiver->received >= next_ack(receiver, common))
+        receiver->acks_due = MAX(receiver->acks_due, 1);
+    update_steady(receiver, common);
+    return 0;
+}
+
+void receiver_ack(struct rmpp_receiver *receiver, const struct rmpp_common *common, uint8_t *mad)
+{
+    const uint32_t window = common->options.window;
+    uint32_t window_last = receiver->received + window;
+
+    if (receiver->streams)
+        window_last = rmpp_min(window_last, receiver->handed_over + STREAM_WINDOWS * window);
+    if (!receiver->complete)
+        receiver->window_last = window_last;
+    receiver->acked = receiver->received - (receiver->complete && receiver->holds_last_ack);
+    receiver->acks_due--;
+    update_steady(receiver, common);
+    wire_put(mad, RMPP_SEGMENT, receiver->acked);
+    wire_put(mad, RMPP_PAYLOAD_LENGTH, receiver->window_last);
+}
+
+struct rmpp_buffer receiver_hand_over(struct rmpp_receiver *receiver, struct rmpp_common *common)
+{
+    const struct rmpp_buffer buffer = receiver->buffer;
+    const bool held_back = receiver->complete
+                               ? receiver->holds_last_ack
+                               : receiver->window_last < receiver->acked + common->options.window;
+
+    if (receiver->streams && held_back)
+        receiver->acks_due = MAX(receiver->acks_due, 1);
+    if (receiver->complete)
+        receiver->holds_last_ack = false;
+    common->held_bytes -= buffer.capacity;
+    receiver->buffer = (struct rmpp_buffer){0};
+    receiver->handed_over = receiver->received;
+    receiver->steady_last = 0;
+    return buffer;
+}

@@ -1,0 +1,52 @@
+/* Receives one RMPP message: puts its segments in order, checks its lengths and acknowledges. */
+#ifndef LIBMADRMPP_RMPP_RECEIVER_H
+#define LIBMADRMPP_RMPP_RECEIVER_H
+
+#include "libmadrmpp/rmpp/common.h"
+
+struct rmpp_receiver {
+    struct rmpp_buffer buffer; /* The headers, then the data that is not yet handed over. */
+    uint32_t header_size;
+    uint32_t received;    /* All up to here. */
+    uint32_t steady_last; /* Up to here, a middle segment needs nothing but a copy. */
+    uint32_t acked;
+    uint32_t window_last;
+    uint32_t handed_over; /* Segments of a stream. */
+    uint32_t declared;
+    uint32_t early_count;
+    uint8_t acks_due;
+    bool streams;
+    bool complete;
+    bool holds_last_ack;
+    uint64_t total;             /* As declared; once complete, as received. */
+    uint8_t (*early)[MAD_SIZE]; /* A window of segments that came after a gap. */
+};
+
+void receiver_start(struct rmpp_receiver *receiver, const uint8_t *first, bool streams);
+void receiver_release(struct rmpp_receiver *receiver, struct rmpp_common *common);
+
+/* Take a DATA segment, or a message that needs no RMPP. They return 0, or the error that ends the
+ * transfer. */
+int receiver_take(struct rmpp_receiver *receiver, struct rmpp_common *common, const uint8_t *mad);
+int receiver_take_whole(struct rmpp_receiver *receiver, struct rmpp_common *common,
+                        const uint8_t *mad, size_t length);
+
+/* Fills in an ACK's numbers, if acks_due. */
+void receiver_ack(struct rmpp_receiver *receiver, const struct rmpp_common *common, uint8_t *mad);
+
+/* Gives the buffer away, with room for the headers at its start. */
+struct rmpp_buffer receiver_hand_over(struct rmpp_receiver *receiver, struct rmpp_common *common);
+
+/* Takes back such a buffer. */
+void receiver_recycle(struct rmpp_common *common, struct rmpp_buffer *buffer);
+
+static inline void receiver_take_steady(struct rmpp_receiver *receiver, const uint8_t *mad)
+{
+    uint8_t *end = receiver->buffer.bytes + receiver->buffer.used;
+
+    receiver->buffer.used += MAD_SIZE - receiver->header_size;
+    receiver->received++;
+    rmpp_copy_data(end, mad + receiver->header_size, receiver->header_size);
+}
+
+#endif

@@ -1,0 +1,243 @@
+#include "libmadrmpp/rmpp/engine.h"
+
+#include <stdlib.h>
+
+enum {
+    KERNEL_GRACE_MS = 1000
+};
+
+void transfer_take_header(struct madrmpp_transfer *transfer, const struct madrmpp_address *peer,
+                          const uint8_t *mad)
+{
+    transfer->peer = *peer;
+    memcpy(transfer->header, mad, madrmpp_header_size(wire_get8(mad, MAD_CLASS)));
+}
+
+struct madrmpp_transfer *transfer_new(struct madrmpp_rmpp *engine, enum transfer_kind kind,
+                                      const struct madrmpp_address *peer, const uint8_t *mad)
+{
+    struct madrmpp_transfer *transfer = malloc(sizeof *transfer);
+
+    if (!transfer)
+        return NULL;
+    *transfer = (struct madrmpp_transfer){.engine = engine, .kind = kind, .started_at = NEVER};
+    transfer_take_header(transfer, peer, mad);
+    transfer_enqueue(transfer, QUEUE_ALL, true);
+    return transfer;
+}
+
+void transfer_free(struct madrmpp_transfer *transfer)
+{
+    struct madrmpp_rmpp *engine = transfer->engine;
+
+    for (enum transfer_queue queue = 0; queue < QUEUE_COUNT; queue++)
+        transfer_enqueue(transfer, queue, false);
+    transfer_count_in(transfer, NULL);
+    table_leave_peer(transfer);
+    table_remove(transfer);
+    timers_cancel(&engine->timers, &transfer->timer);
+    sender_release(&transfer->sender);
+    receiver_release(&transfer->receiver, &engine->common);
+    if (engine->listener == transfer)
+        engine->listener = NULL;
+    free(transfer->whole.bytes);
+    free(transfer);
+}
+
+void transfer_count_in(struct madrmpp_transfer *transfer, uint32_t *tally)
+{
+    if (transfer->tally)
+        --*transfer->tally;
+    if (tally)
+        ++*tally;
+    transfer->tally = tally;
+}
+
+void transfer_enqueue(struct madrmpp_transfer *transfer, enum transfer_queue queue, bool queued)
+{
+    if (transfer->queued[queue] == queued)
+        return;
+    transfer->queued[queue] = queued;
+    if (queued)
+        TAILQ_INSERT_TAIL(&transfer->engine->queues[queue], transfer, links[queue]);
+    else
+        TAILQ_REMOVE(&transfer->engine->queues[queue], transfer, links[queue]);
+}
+
+void transfer_end_sending(struct madrmpp_transfer *transfer)
+{
+    sender_release(&transfer->sender);
+    transfer->turn_due = transfer->wants_room = false;
+}
+
+void transfer_end(struct madrmpp_transfer *transfer, enum madrmpp_event_type outcome)
+{
+    transfer_end_sending(transfer);
+    table_leave_peer(transfer);
+    transfer->phase = ENDED;
+    transfer->outcome = outcome;
+    if (transfer->tally == &transfer->engine->outgoing)
+        transfer_count_in(transfer, NULL);
+}
+
+void transfer_fail(struct madrmpp_transfer *transfer, int error)
+{
+    transfer_end(transfer, MADRMPP_EVENT_FAILED);
+    receiver_release(&transfer->receiver, &transfer->engine->common);
+    transfer->receiver.acks_due = 0;
+    transfer->error = error;
+    transfer->verdict = rmpp_status_of(error);
+}
+
+void transfer_abort(struct madrmpp_transfer *transfer, int error)
+{
+    transfer_fail(transfer, error);
+    transfer->verdict_due = true;
+}
+
+bool transfer_has_output(const struct madrmpp_transfer *transfer)
+{
+    return transfer->verdict_due || transfer->turn_due || transfer->receiver.acks_due ||
+           transfer->phase == SENDING_WHOLE ||
+           (transfer->phase == SENDING && sender_has_output(&transfer->sender));
+}
+
+bool transfer_has_event(const struct madrmpp_transfer *transfer)
+{
+    switch (transfer->phase) {
+    case SENDING:
+        return transfer->wants_room && sender_room(&transfer->sender);
+    case RECEIVING:
+        return transfer->receiver.streams && !transfer->paused && transfer->receiver.buffer.used;
+    case ENDED:
+        return transfer->reports && (!transfer->paused || transfer->error);
+    default:
+        return false;
+    }
+}
+
+static bool repeats_request(const struct madrmpp_transfer *transfer)
+{
+    return transfer->whole.bytes && transfer->engine->common.options.device == MADRMPP_DEVICE_WIRE;
+}
+
+/* Where the kernel times a request, our own timer is for when it fails without a word. */
+static uint64_t response_deadline(const struct madrmpp_transfer *transfer)
+{
+    uint64_t wait_ms = transfer->timeout_ms;
+
+    if (!repeats_request(transfer)) {
+        wait_ms = rmpp_min(UINT32_MAX, wait_ms * (transfer->retries + UINT64_C(1)));
+        if (transfer->whole.bytes)
+            wait_ms += mad_is_rmpp(transfer->header)
+                           ? transfer->engine->common.options.idle_timeout_ms
+                           : KERNEL_GRACE_MS;
+    }
+    return transfer->active_at + wait_ms * MILLISECOND;
+}
+
+static uint64_t total_deadline(const struct madrmpp_transfer *transfer)
+{
+    const bool streams = transfer->phase == SENDING ? transfer->flags & MADRMPP_SEND_MORE
+                                                    : transfer->receiver.streams;
+
+    if (streams || transfer->started_at == NEVER)
+        return NEVER;
+    return transfer->started_at + transfer->engine->common.options.total_timeout_ms * MILLISECOND;
+}
+
+static uint64_t deadline(const struct madrmpp_transfer *transfer)
+{
+    const struct madrmpp_rmpp_options *options = &transfer->engine->common.options;
+    const bool waits_for_reader = transfer->receiver.streams && transfer->paused;
+
+    switch (transfer->phase) {
+    case SENDING:
+        return clock_earlier(sender_deadline(&transfer->sender), total_deadline(transfer));
+    case AWAITING_RESPONSE:
+        return response_deadline(transfer);
+    case RECEIVING:
+        if (waits_for_reader || transfer->receiver.acks_due)
+            return total_deadline(transfer);
+        return clock_earlier(transfer->active_at + options->idle_timeout_ms * MILLISECOND,
+                             total_deadline(transfer));
+    default:
+        return transfer->queued[QUEUE_LINGERING] && !transfer_has_output(transfer)
+                   ? transfer->active_at + options->linger_ms * MILLISECOND
+                   : NEVER;
+    }
+}
+
+static void time_out(struct madrmpp_transfer *transfer, uint64_t now)
+{
+    struct rmpp_common *common = &transfer->engine->common;
+
+    if (transfer->phase == ENDED) {
+        table_remove(transfer);
+    } else if (transfer->phase == AWAITING_RESPONSE) {
+        if (repeats_request(transfer) && transfer->retries--) {
+            transfer->phase = SENDING_WHOLE;
+            common->counters.retransmissions++;
+        } else {
+            transfer_fail(transfer, -ETIMEDOUT);
+        }
+    } else if (transfer->phase == RECEIVING || total_deadline(transfer) <= now) {
+        transfer_abort(transfer, MADRMPP_ERR_TOO_LONG);
+    } else {
+        const int error = sender_time_out(&transfer->sender, common);
+
+        if (error)
+            transfer_abort(transfer, error);
+    }
+}
+
+void transfer_run_timer(struct madrmpp_transfer *transfer, uint64_t now)
+{
+    timers_cancel(&transfer->engine->timers, &transfer->timer);
+    if (deadline(transfer) <= now)
+        time_out(transfer, now);
+    transfer_settle(transfer);
+}
+
+/* A receiver stays in the table after its end, to answer the sender's repeats. */
+static void linger(struct madrmpp_transfer *transfer)
+{
+    const bool lingers = transfer->in_table && transfer->receiver.window_last;
+
+    if (!lingers)
+        table_remove(transfer);
+    transfer_enqueue(transfer, QUEUE_LINGERING, lingers);
+    if (transfer->tally != &transfer->engine->refusals)
+        transfer_count_in(transfer, lingers ? &transfer->engine->lingering : NULL);
+}
+
+void transfer_settle(struct madrmpp_transfer *transfer)
+{
+    struct madrmpp_rmpp *engine = transfer->engine;
+    const bool has_output = transfer_has_output(transfer);
+
+    if (transfer->phase == ENDED && !transfer->reports) {
+        linger(transfer);
+        if (!transfer->in_table && !has_output && engine->speaker != transfer &&
+            engine->reporter != transfer) {
+            transfer_free(transfer);
+            return;
+        }
+    }
+    transfer_enqueue(transfer, QUEUE_OUTPUT, has_output);
+    transfer_enqueue(transfer, QUEUE_EVENTS, transfer_has_event(transfer));
+
+    /* Most deadlines move later with every MAD. Their timers stay, and are set again when due. */
+    const uint64_t due = deadline(transfer);
+    if (due < (transfer->timer.is_set ? transfer->timer.due : NEVER))
+        timers_set(&engine->timers, &transfer->timer, due);
+}
+
+void transfer_hold(struct madrmpp_transfer **hold, struct madrmpp_transfer *transfer)
+{
+    struct madrmpp_transfer *old = *hold;
+
+    *hold = transfer;
+    if (old && old != transfer && old->phase == ENDED)
+        transfer_settle(old);
+}
