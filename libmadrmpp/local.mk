@@ -1,13 +1,18 @@
 noinst_LTLIBRARIES += libmadrmpp/libcore.la
-libmadrmpp_libcore_la_LIBADD = $(UMAD_LIBS)
+libmadrmpp_libcore_la_LIBADD = libmadrmpp/libengines.la $(UMAD_LIBS)
 libmadrmpp_libcore_la_SOURCES = \
-	libmadrmpp/address.c \
 	libmadrmpp/agent.c \
+	libmadrmpp/port.c \
+	libmadrmpp/umad_address.h
+
+# The part that does no I/O, for those who must not load libibumad.
+noinst_LTLIBRARIES += libmadrmpp/libengines.la
+libmadrmpp_libengines_la_SOURCES = \
+	libmadrmpp/address.c \
 	libmadrmpp/clock.h \
 	libmadrmpp/error.c \
 	libmadrmpp/flow.c \
 	libmadrmpp/hash.h \
-	libmadrmpp/port.c \
 	libmadrmpp/rmpp/common.h \
 	libmadrmpp/rmpp/engine.c \
 	libmadrmpp/rmpp/engine.h \
@@ -26,7 +31,6 @@ libmadrmpp_libcore_la_SOURCES = \
 	libmadrmpp/rmpp/transfer.c \
 	libmadrmpp/timers.c \
 	libmadrmpp/timers.h \
-	libmadrmpp/umad_address.h \
 	libmadrmpp/wire/cm.c \
 	libmadrmpp/wire/cm.h \
 	libmadrmpp/wire/cm_text.c \
