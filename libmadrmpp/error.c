@@ -46,6 +46,7 @@ static const struct {
     {MADRMPP_ERR_SA_BAD_REDIRECT, "the SA's redirection cannot be followed"},
     {MADRMPP_ERR_NO_PATH, "the SA knows no such path"},
     {MADRMPP_ERR_UNKNOWN_NODE, "no node in this subnet has that name or address"},
+    {MADRMPP_ERR_BROKEN_ROUTE, "the forwarding tables do not lead to the destination"},
 
     /* The CM */
 };

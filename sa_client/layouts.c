@@ -1,7 +1,5 @@
 #include "sa_client/layouts.h"
 
-#include <stdbool.h>
-
 #include "libmadrmpp/wire/path.h"
 
 /* RECORD is the struct that the next table describes. */
@@ -315,34 +313,11 @@ const struct sa_layout *sa_layout_of(uint32_t attribute)
     return NULL;
 }
 
-/* Two components take two bits each: a ServiceID's halves, and GUIDInfo's reserved bytes. */
-static uint32_t component_width(enum madrmpp_record_type type, uint32_t bit)
+const struct wire_member *sa_layout_member(const struct sa_layout *layout, const char *name)
 {
-    const bool doubled =
-        (type == MADRMPP_PATH_RECORD && bit == 0) || (type == MADRMPP_GUID_INFO_RECORD && bit == 2);
+    const struct wire_member *member = layout->record->members;
 
-    return doubled ? 2 : 1;
-}
-
-/* Each field takes the next bit, and so does each reserved stretch. */
-uint64_t sa_layout_components(const struct sa_layout *layout, size_t offset, size_t size)
-{
-    uint64_t mask = 0;
-    uint32_t bit = 0;
-    size_t wire_end = 0;
-
-    for (size_t i = 0; i < layout->record->member_count && bit < 62; i++) {
-        const struct wire_member *member = &layout->record->members[i];
-        const size_t wire_start = wire_offset(member->field) * 8 + wire_first_bit(member->field);
-
-        if (wire_start != wire_end)
-            bit += component_width(layout->type, bit);
-
-        const uint32_t width = component_width(layout->type, bit);
-        if (member->offset >= offset && member->offset < offset + size)
-            mask |= ((UINT64_C(1) << width) - 1) << bit;
-        bit += width;
-        wire_end = wire_start + wire_bits(member->field);
-    }
-    return mask;
+    while (strcmp(member->name, name) != 0)
+        member++;
+    return member;
 }

@@ -2,6 +2,8 @@
 #ifndef SA_CLIENT_LAYOUTS_H
 #define SA_CLIENT_LAYOUTS_H
 
+#include <stdbool.h>
+
 #include <madrmpp/records.h>
 
 #include "libmadrmpp/wire/record.h"
@@ -16,7 +18,16 @@ struct sa_layout {
 /* Returns NULL for an attribute that has no record type. */
 const struct sa_layout *sa_layout_of(uint32_t attribute);
 
+/* The member must exist. */
+const struct wire_member *sa_layout_member(const struct sa_layout *layout, const char *name);
+
 /* The component mask bits of the members that lie in this part of the record's struct. */
 uint64_t sa_layout_components(const struct sa_layout *layout, size_t offset, size_t size);
+
+/* Zeroes the members that are not among these components. */
+void sa_layout_clear_others(const struct sa_layout *layout, uint64_t components, void *record);
+
+/* Whether every number fits its field. */
+bool sa_layout_fits(const struct wire_record *layout, const void *record);
 
 #endif

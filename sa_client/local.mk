@@ -1,8 +1,42 @@
 noinst_LTLIBRARIES += sa_client/libsa.la
+sa_client_libsa_la_LIBADD = $(VERBS_LIBS)
 sa_client_libsa_la_SOURCES = \
+	sa_client/backoff.c \
+	sa_client/backoff.h \
+	sa_client/blocking.c \
+	sa_client/cache/cache.c \
+	sa_client/cache/cache.h \
+	sa_client/cache/fill.c \
+	sa_client/cache/lookup.c \
+	sa_client/cache/store.c \
+	sa_client/cache/store.h \
+	sa_client/client.c \
+	sa_client/client.h \
+	sa_client/components.c \
+	sa_client/diagnose.c \
+	sa_client/exchange.c \
+	sa_client/free_all.h \
 	sa_client/layouts.c \
-	sa_client/layouts.h
+	sa_client/layouts.h \
+	sa_client/multipath.c \
+	sa_client/nodes.c \
+	sa_client/nodes.h \
+	sa_client/queries.c \
+	sa_client/redirect.c \
+	sa_client/reply.c \
+	sa_client/reply.h \
+	sa_client/reports.c \
+	sa_client/request.c \
+	sa_client/trace.c \
+	sa_client/units.c \
+	sa_client/units.h \
+	sa_client/watch.c
 
 pkginclude_HEADERS += \
+	sa_client/include/madrmpp/cache.h \
+	sa_client/include/madrmpp/explain.h \
 	sa_client/include/madrmpp/records.h \
 	sa_client/include/madrmpp/sa.h
+
+dist_man_MANS += \
+

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include <madrmpp/error.h>
+#include <madrmpp/port.h>
 #include <madrmpp/records.h>
 
 #ifdef __cplusplus
@@ -23,8 +24,8 @@ struct madrmpp_sa;
 
 /* Zero is the default for each member. */
 struct madrmpp_sa_options {
-    const char *device; /* With port, as for umad_open_port. */
-    int port;
+    const char *device; /* With port, as for madrmpp_port_find. */
+    uint8_t port;
     uint64_t sm_key;
     uint32_t max_in_flight; /* 32. Further queries wait their turn. */
     bool kernel_rmpp;       /* Fewer system calls, but a table is held whole. */
@@ -35,6 +36,9 @@ int madrmpp_sa_open(struct madrmpp_sa **sa, const struct madrmpp_sa_options *opt
 
 /* Ends unfinished queries with -ECANCELED. */
 void madrmpp_sa_close(struct madrmpp_sa *sa);
+
+/* The local port, as it was when last read. */
+const struct madrmpp_port *madrmpp_sa_port(const struct madrmpp_sa *sa);
 
 /* For event loops: call madrmpp_sa_process when the descriptor is readable, or after
  * madrmpp_sa_timeout milliseconds (-1 for never). */
@@ -59,6 +63,8 @@ struct madrmpp_sa_query {
     enum madrmpp_record_type type;
     enum madrmpp_sa_method method;
     int timeout_ms;
+    bool patient;          /* Each piece of the reply starts the timeout again. */
+    bool no_records_fails; /* Otherwise that status, for a table, is an empty table. */
     uint32_t modifier;
     uint64_t components;
     union madrmpp_record record;
@@ -124,7 +130,10 @@ int64_t madrmpp_sa_start_path(struct madrmpp_sa *sa, const struct madrmpp_path *
 int madrmpp_sa_path(struct madrmpp_sa *sa, const struct madrmpp_path *wanted, uint64_t components,
                     int timeout_ms, struct madrmpp_path *path);
 
-/* GetMulti: the PathRecords from each source to each destination, at most 255 of either. */
+/* Sources and destinations together. OpenSM would ignore any more without a word. */
+#define MADRMPP_MULTIPATH_MAX_GIDS 11
+
+/* GetMulti: the PathRecords from each source to each destination. */
 struct madrmpp_multipath {
     struct madrmpp_path wanted; /* Its GIDs and LIDs are unused; numb_path counts all paths. */
     uint64_t components;
@@ -161,6 +170,35 @@ struct madrmpp_sa_query madrmpp_sa_service_query(const struct madrmpp_sa *sa,
 struct madrmpp_sa_query madrmpp_sa_multicast_query(const struct madrmpp_sa *sa,
                                                    enum madrmpp_sa_method method,
                                                    const struct madrmpp_mc_member_record *member);
+
+/* Subscriptions. Linux gives a port's Reports to one handle; others get MADRMPP_ERR_CLASS_TAKEN. */
+
+#define MADRMPP_ALL_TRAPS 0xffff
+
+struct madrmpp_subscription;
+
+/* Either call may be NULL. They must not unsubscribe. */
+struct madrmpp_subscriber {
+    void (*report)(void *context, const struct madrmpp_notice *notice);
+    /* The SA's answer, at first and again after each port event or change of SM, when the handle
+     * subscribes anew. Traps from before that moment may have been missed. */
+    void (*answered)(void *context, int status);
+    void *context;
+};
+
+/* Starts to subscribe to a generic trap, and keeps asking until the SA answers. */
+int madrmpp_sa_subscribe(struct madrmpp_sa *sa, uint16_t trap_number,
+                         const struct madrmpp_subscriber *subscriber,
+                         struct madrmpp_subscription **subscription);
+
+/* Blocks until the SA has answered, and returns its answer. */
+int madrmpp_subscription_wait(struct madrmpp_subscription *subscription, int timeout_ms);
+
+/* Tells the SA, without waiting. madrmpp_sa_close does this for those that remain. */
+void madrmpp_subscription_end(struct madrmpp_subscription *subscription);
+
+/* The GID that one of the traps 64 to 67 is about. */
+struct madrmpp_gid madrmpp_notice_gid(const struct madrmpp_notice *notice);
 
 #ifdef __cplusplus
 }

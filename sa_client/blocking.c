@@ -1,0 +1,159 @@
+/* The calls that block: each starts a query and turns the loop until it ends. */
+#include <stdlib.h>
+
+#include "sa_client/client.h"
+
+enum {
+    FIRST_CAPACITY = 16
+};
+
+int sa_await(struct madrmpp_sa *sa, int64_t number, const int *status)
+{
+    struct sa_request *request;
+
+    if (number <= 0)
+        return (int)number;
+    while ((request = sa_request_find(sa, number))) {
+        const int error = madrmpp_sa_wait(sa, -1);
+
+        if (error && error != -EINTR && (request = sa_request_find(sa, number)))
+            sa_request_end(request, error);
+    }
+    return *status;
+}
+
+void sa_path_store(void *context, int status, const struct madrmpp_path *path)
+{
+    struct sa_path_result *result = context;
+
+    result->status = status;
+    if (path)
+        *result->path = *path;
+}
+
+int madrmpp_sa_path(struct madrmpp_sa *sa, const struct madrmpp_path *wanted, uint64_t components,
+                    int timeout_ms, struct madrmpp_path *path)
+{
+    struct sa_path_result result = {.path = path};
+
+    return sa_await(
+        sa, madrmpp_sa_start_path(sa, wanted, components, timeout_ms, sa_path_store, &result),
+        &result.status);
+}
+
+struct visit {
+    sa_record_sink *record;
+    void *context;
+    int status;
+};
+
+static int visit_record(void *context, const union madrmpp_record *record)
+{
+    const struct visit *visit = context;
+
+    return visit->record(visit->context, record);
+}
+
+static void end_visit(void *context, int status)
+{
+    ((struct visit *)context)->status = status;
+}
+
+int madrmpp_sa_each(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
+                    sa_record_sink *record, void *context)
+{
+    struct visit visit = {record, context, 0};
+    const struct madrmpp_sa_handler handler = {visit_record, NULL, end_visit, &visit};
+
+    return sa_await(sa, madrmpp_sa_start(sa, query, &handler), &visit.status);
+}
+
+struct collection {
+    struct madrmpp_sa_table table;
+    size_t record_size;
+    size_t capacity;
+    int status;
+};
+
+static int collect_record(void *context, const union madrmpp_record *record)
+{
+    struct collection *collection = context;
+    struct madrmpp_sa_table *table = &collection->table;
+
+    if (table->count == collection->capacity) {
+        const size_t capacity = table->count ? 2 * table->count : FIRST_CAPACITY;
+        void *records = reallocarray(table->records, capacity, collection->record_size);
+
+        if (!records)
+            return -ENOMEM;
+        table->records = records;
+        collection->capacity = capacity;
+    }
+    memcpy((char *)table->records + table->count++ * collection->record_size, record,
+           collection->record_size);
+    return 0;
+}
+
+static void restart_collection(void *context)
+{
+    ((struct collection *)context)->table.count = 0;
+}
+
+static void end_collection(void *context, int status)
+{
+    ((struct collection *)context)->status = status;
+}
+
+static struct madrmpp_sa_handler collector(struct collection *collection,
+                                           enum madrmpp_record_type type)
+{
+    const struct sa_layout *layout = sa_layout_of(type);
+
+    *collection = (struct collection){.record_size = layout ? layout->struct_size : 0};
+    return (struct madrmpp_sa_handler){collect_record, restart_collection, end_collection,
+                                       collection};
+}
+
+static int await_collection(struct madrmpp_sa *sa, int64_t number, struct collection *collection,
+                            struct madrmpp_sa_table *table)
+{
+    const int error = sa_await(sa, number, &collection->status);
+
+    if (error)
+        free(collection->table.records);
+    *table = error ? (struct madrmpp_sa_table){0} : collection->table;
+    return error;
+}
+
+int madrmpp_sa_collect(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
+                       struct madrmpp_sa_table *table)
+{
+    struct collection collection;
+    const struct madrmpp_sa_handler handler = collector(&collection, query->type);
+
+    return await_collection(sa, madrmpp_sa_start(sa, query, &handler), &collection, table);
+}
+
+int madrmpp_sa_multipath(struct madrmpp_sa *sa, const struct madrmpp_multipath *query,
+                         struct madrmpp_sa_table *paths)
+{
+    struct collection collection;
+    const struct madrmpp_sa_handler handler = collector(&collection, MADRMPP_PATH_RECORD);
+
+    return await_collection(sa, madrmpp_sa_start_multipath(sa, query, &handler), &collection,
+                            paths);
+}
+
+int madrmpp_sa_one(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
+                   union madrmpp_record *record)
+{
+    struct madrmpp_sa_table table;
+    int error = madrmpp_sa_collect(sa, query, &table);
+
+    if (!error && table.count != 1)
+        error = table.count ? MADRMPP_ERR_SA_TOO_MANY_RECORDS : MADRMPP_ERR_SA_NO_RECORDS;
+    if (!error && record)
+        memcpy(record, table.records, sa_layout_of(query->type)->struct_size);
+    free(table.records);
+    return error;
+}

@@ -1,0 +1,105 @@
+/* Filling the cache from one GetTable. */
+#include <utlist.h>
+
+#include "sa_client/cache/cache.h"
+
+struct cache_fill {
+    struct madrmpp_cache *cache;
+    struct madrmpp_path wanted;
+    uint64_t components; /* Of the look-ups that it answers. */
+    uint64_t epoch;
+    uint64_t started_at;
+    int64_t query;
+    void (*done)(void *context, int status);
+    void *context;
+    struct cache_fill *prev, *next;
+};
+
+/* Each record is good on its own, even if the table breaks off. */
+static int add_path(void *context, const union madrmpp_record *record)
+{
+    struct cache_fill *fill = context;
+    struct path_store *store = &fill->cache->store;
+    struct path_key key;
+
+    fill->wanted.dgid = record->path.dgid;
+    store_make_key(store, &fill->wanted, fill->components, &key);
+    store_add(store, &key, &record->path, fill->epoch, fill->started_at);
+    return 0;
+}
+
+static void restart(void *context)
+{
+    struct cache_fill *fill = context;
+
+    fill->epoch = fill->cache->store.epoch;
+}
+
+static void end_fill(void *context, int status)
+{
+    const struct cache_fill fill = *(struct cache_fill *)context;
+
+    DL_DELETE(fill.cache->fills, (struct cache_fill *)context);
+    free(context);
+    if (fill.done)
+        fill.done(fill.context, status);
+}
+
+int64_t madrmpp_cache_start_fill(struct madrmpp_cache *cache, const struct madrmpp_path *wanted,
+                                 uint64_t components, int timeout_ms,
+                                 void (*done)(void *context, int status), void *context)
+{
+    struct madrmpp_sa_query query = {.type = MADRMPP_PATH_RECORD, .timeout_ms = timeout_ms};
+
+    if (components & (MADRMPP_PATH_DGID | MADRMPP_PATH_DLID) || (components && !wanted))
+        return -EINVAL;
+    if (wanted)
+        query.record.path = *wanted;
+    sa_layout_clear_others(sa_layout_of(query.type), components, &query.record);
+    query.components = sa_path_complete(cache->sa, &query.record.path, components);
+
+    const int error = sa_listen(cache->sa);
+    struct cache_fill *fill = error ? NULL : malloc(sizeof *fill);
+    if (!fill)
+        return error ? error : -ENOMEM;
+    *fill = (struct cache_fill){
+        .cache = cache,
+        .wanted = query.record.path,
+        .components = query.components | MADRMPP_PATH_DGID,
+        .epoch = cache->store.epoch,
+        .started_at = clock_now(),
+        .done = done,
+        .context = context,
+    };
+    MADRMPP_SA_MATCH(&query, path.numb_path, 1);
+
+    const struct madrmpp_sa_handler handler = {add_path, restart, end_fill, fill};
+    const int64_t number = fill->query = madrmpp_sa_start(cache->sa, &query, &handler);
+    if (number < 0)
+        free(fill);
+    else
+        DL_APPEND(cache->fills, fill);
+    return number;
+}
+
+static void store_status(void *context, int status)
+{
+    *(int *)context = status;
+}
+
+int madrmpp_cache_fill(struct madrmpp_cache *cache, const struct madrmpp_path *wanted,
+                       uint64_t components, int timeout_ms)
+{
+    int status = 0;
+
+    return sa_await(
+        cache->sa,
+        madrmpp_cache_start_fill(cache, wanted, components, timeout_ms, store_status, &status),
+        &status);
+}
+
+void cache_cancel_fills(struct madrmpp_cache *cache)
+{
+    while (cache->fills)
+        madrmpp_sa_cancel(cache->sa, cache->fills->query);
+}

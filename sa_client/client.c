@@ -1,0 +1,188 @@
+/* The handle, and its place in an event loop. */
+#include "sa_client/client.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include <infiniband/umad_sa.h>
+
+enum {
+    DEFAULT_IN_FLIGHT = 32,
+    /* A Linux sender repeats itself every two seconds. */
+    TRANSFER_IDLE_MS = 5000,
+};
+
+uint64_t sa_deadline(uint64_t now, int timeout_ms)
+{
+    return clock_deadline(now, timeout_ms ? timeout_ms : MADRMPP_SA_DEFAULT_TIMEOUT_MS);
+}
+
+int sa_time_left(uint64_t deadline)
+{
+    const int left_ms = clock_timeout_ms(clock_now(), deadline);
+
+    return left_ms ? left_ms : 1;
+}
+
+int sa_poll_also(struct madrmpp_sa *sa, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN};
+
+    return epoll_ctl(sa->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+int sa_open_agent(const struct madrmpp_sa *sa, uint64_t methods, struct madrmpp_agent **agent)
+{
+    struct madrmpp_rmpp_options rmpp = madrmpp_rmpp_defaults();
+    const struct madrmpp_agent_options options = {
+        .mgmt_class = UMAD_CLASS_SUBN_ADM,
+        .class_version = UMAD_SA_CLASS_VERSION,
+        .methods = {methods},
+        .kernel_rmpp = sa->options.kernel_rmpp,
+        .rmpp = &rmpp,
+    };
+
+    rmpp.idle_timeout_ms = TRANSFER_IDLE_MS;
+    if (rmpp.max_transfers < sa->options.max_in_flight)
+        rmpp.max_transfers = sa->options.max_in_flight;
+    return madrmpp_agent_open(&sa->port, &options, agent);
+}
+
+static int connect_handle(struct madrmpp_sa *sa)
+{
+    int error = madrmpp_port_find(sa->options.device, sa->options.port, &sa->port);
+
+    if (error)
+        return error;
+    if (!sa->port.sm_lid)
+        return MADRMPP_ERR_NO_SM;
+    error = sa_open_agent(sa, 0, &sa->agent);
+    if (error)
+        return error;
+    sa->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    return sa->epoll_fd < 0 ? -errno : sa_poll_also(sa, madrmpp_agent_fd(sa->agent));
+}
+
+int madrmpp_sa_open(struct madrmpp_sa **handle, const struct madrmpp_sa_options *options)
+{
+    struct madrmpp_sa *sa = calloc(1, sizeof *sa);
+
+    *handle = NULL;
+    if (!sa)
+        return -ENOMEM;
+    if (options)
+        sa->options = *options;
+    if (!sa->options.max_in_flight)
+        sa->options.max_in_flight = DEFAULT_IN_FLIGHT;
+    sa->epoll_fd = -1;
+
+    const int error = connect_handle(sa);
+    if (error) {
+        madrmpp_sa_close(sa);
+        return error;
+    }
+    sa->options.device = sa->port.device;
+    sa->port_read_at = clock_now();
+    sa->backoff.seed = (unsigned int)(sa->port_read_at ^ madrmpp_gid_guid(&sa->port.gid));
+    *handle = sa;
+    return 0;
+}
+
+void madrmpp_sa_close(struct madrmpp_sa *sa)
+{
+    if (!sa)
+        return;
+    sa_requests_end_all(sa, -ECANCELED);
+    sa->options.max_in_flight = UINT32_MAX; /* Each farewell gets its one try. */
+    sa_reports_close(sa);
+    sa_requests_end_all(sa, -ECANCELED);
+    sa_requests_advance(sa);
+    sa_watch_close(sa);
+    madrmpp_agent_close(sa->agent);
+    if (sa->epoll_fd >= 0)
+        close(sa->epoll_fd);
+    free(sa);
+}
+
+const struct madrmpp_port *madrmpp_sa_port(const struct madrmpp_sa *sa)
+{
+    return &sa->port;
+}
+
+int madrmpp_sa_fd(const struct madrmpp_sa *sa)
+{
+    return sa->epoll_fd;
+}
+
+static int sooner(int one_ms, int other_ms)
+{
+    return (unsigned int)one_ms < (unsigned int)other_ms ? one_ms : other_ms;
+}
+
+static int own_timeout(const struct madrmpp_sa *sa)
+{
+    if (sa->queue && sa->in_flight < sa->options.max_in_flight)
+        return 0;
+    return clock_timeout_ms(clock_now(), timers_deadline(&sa->timers));
+}
+
+int madrmpp_sa_timeout(const struct madrmpp_sa *sa)
+{
+    return sooner(own_timeout(sa), madrmpp_agent_timeout(sa->agent));
+}
+
+static int finish_turn(struct madrmpp_sa *sa, int error)
+{
+    struct madrmpp_event event;
+
+    while (madrmpp_agent_event(sa->agent, &event))
+        sa_exchange_event(&event);
+    if (error)
+        sa_requests_end_all(sa, error);
+    sa_requests_advance(sa);
+    return error;
+}
+
+int sa_listen(struct madrmpp_sa *sa)
+{
+    if (sa->is_listening)
+        return 0;
+    sa->is_listening = true;
+    sa_watch_process(sa);
+
+    const int error = sa_reports_process(sa);
+    sa->is_listening = false;
+    return error;
+}
+
+/* News comes before answers, which it may make stale. */
+int madrmpp_sa_process(struct madrmpp_sa *sa)
+{
+    const int error = sa_listen(sa);
+
+    return finish_turn(sa, error ? error : madrmpp_agent_process(sa->agent));
+}
+
+int madrmpp_sa_wait(struct madrmpp_sa *sa, int timeout_ms)
+{
+    struct madrmpp_event event;
+
+    if (sa->verbs) {
+        struct pollfd all = {.fd = sa->epoll_fd, .events = POLLIN};
+
+        if (poll(&all, 1, sooner(timeout_ms, madrmpp_sa_timeout(sa))) < 0)
+            return -errno;
+        return madrmpp_sa_process(sa);
+    }
+
+    /* With nothing else to watch, the agent's own wait takes fewer system calls. */
+    const int error =
+        madrmpp_agent_wait(sa->agent, NULL, &event, sooner(timeout_ms, own_timeout(sa)));
+    if (error == -EINTR)
+        return error;
+    if (!error)
+        sa_exchange_event(&event);
+    return finish_turn(sa, error == -EAGAIN ? 0 : error);
+}

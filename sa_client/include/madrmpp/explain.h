@@ -1,0 +1,64 @@
+/* What a path passes through, and why there is none. Both calls block, and ask only the SA. */
+#ifndef MADRMPP_EXPLAIN_H
+#define MADRMPP_EXPLAIN_H
+
+#include <madrmpp/sa.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define MADRMPP_MAX_HOPS 65
+
+struct madrmpp_hop {
+    struct madrmpp_node_record node;
+    uint8_t in_port;  /* 0 at the source. */
+    uint8_t out_port; /* 0 at the end. */
+    uint32_t mtu;     /* Of the link that leaves the node, in bytes; 0 if unknown. */
+    uint32_t mbps;    /* Likewise. */
+};
+
+struct madrmpp_trace {
+    size_t count;
+    struct madrmpp_hop hops[MADRMPP_MAX_HOPS];
+};
+
+/* Follows the forwarding tables from SLID to DLID, which is a router's if the path leaves the
+ * subnet. After MADRMPP_ERR_BROKEN_ROUTE, trace holds the hops up to the break. */
+int madrmpp_sa_trace(struct madrmpp_sa *sa, const struct madrmpp_path *path, int timeout_ms,
+                     struct madrmpp_trace *trace);
+
+enum madrmpp_cause {
+    MADRMPP_CAUSE_FOREIGN_SOURCE = 1 << 0,
+    MADRMPP_CAUSE_UNKNOWN_SOURCE = 1 << 1,
+    MADRMPP_CAUSE_UNKNOWN_DESTINATION = 1 << 2,
+    MADRMPP_CAUSE_DESTINATION_DOWN = 1 << 3,
+    MADRMPP_CAUSE_NO_PARTITION = 1 << 4,
+    MADRMPP_CAUSE_SAME_PREFIX = 1 << 5,
+    MADRMPP_CAUSE_NO_ROUTER = 1 << 6,
+    MADRMPP_CAUSE_BROKEN_ROUTE = 1 << 7,
+    MADRMPP_CAUSE_MTU = 1 << 8,
+    MADRMPP_CAUSE_RATE = 1 << 9,
+    MADRMPP_CAUSE_HOP_LIMIT = 1 << 10,
+    MADRMPP_CAUSE_OTHER_COMPONENT = 1 << 11,
+};
+
+struct madrmpp_diagnosis {
+    uint32_t causes; /* None if there is a path after all. */
+    bool is_certain; /* All of the causes hold. Otherwise a host cannot tell which one does. */
+    bool has_path;   /* There is a path between the two ports, but not as asked. */
+    struct madrmpp_path path;
+};
+
+/* Takes a question as madrmpp_sa_path does. A port that is down and a silent SM are errors. */
+int madrmpp_sa_diagnose(struct madrmpp_sa *sa, const struct madrmpp_path *wanted,
+                        uint64_t components, int timeout_ms, struct madrmpp_diagnosis *diagnosis);
+
+/* Describes one cause in a few words. The text is constant. */
+const char *madrmpp_cause_text(enum madrmpp_cause cause);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

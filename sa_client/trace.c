@@ -1,0 +1,112 @@
+/* A path's hops, from the SA's copies of the links and the forwarding tables. */
+#include <madrmpp/explain.h>
+
+#include "sa_client/client.h"
+#include "sa_client/units.h"
+
+enum {
+    LFT_BLOCK_SIZE = 64,
+    NO_PORT = 255,
+};
+
+struct walk {
+    struct madrmpp_sa *sa;
+    uint64_t deadline;
+    uint16_t dlid;
+    union madrmpp_record found;
+};
+
+static int get(struct walk *walk, struct madrmpp_sa_query *query)
+{
+    query->method = MADRMPP_SA_GET;
+    query->timeout_ms = sa_time_left(walk->deadline);
+
+    const int error = madrmpp_sa_one(walk->sa, query, &walk->found);
+    return error == MADRMPP_ERR_SA_NO_RECORDS ? MADRMPP_ERR_BROKEN_ROUTE : error;
+}
+
+static int get_node(struct walk *walk, uint16_t lid)
+{
+    struct madrmpp_sa_query query = {.type = MADRMPP_NODE_RECORD};
+
+    MADRMPP_SA_MATCH(&query, node.lid, lid);
+    return get(walk, &query);
+}
+
+static int find_out_port(struct walk *walk, struct madrmpp_hop *hop)
+{
+    struct madrmpp_sa_query query = {.type = MADRMPP_LFT_RECORD};
+
+    if (hop->node.node_type != MADRMPP_NODE_SWITCH) {
+        hop->out_port = hop->node.port;
+        return hop->in_port ? MADRMPP_ERR_BROKEN_ROUTE : 0;
+    }
+    MADRMPP_SA_MATCH(&query, lft.lid, hop->node.lid);
+    MADRMPP_SA_MATCH(&query, lft.block, walk->dlid / LFT_BLOCK_SIZE);
+
+    const int error = get(walk, &query);
+    if (error)
+        return error;
+
+    const uint8_t port = walk->found.lft.ports[walk->dlid % LFT_BLOCK_SIZE];
+    hop->out_port = port == NO_PORT ? 0 : port;
+    return hop->out_port ? 0 : MADRMPP_ERR_BROKEN_ROUTE;
+}
+
+static int describe_link(struct walk *walk, struct madrmpp_hop *hop)
+{
+    struct madrmpp_sa_query query = {.type = MADRMPP_PORT_INFO_RECORD};
+
+    MADRMPP_SA_MATCH(&query, port_info.lid, hop->node.lid);
+    MADRMPP_SA_MATCH(&query, port_info.port, hop->out_port);
+
+    const int error = get(walk, &query);
+    if (!error) {
+        hop->mtu = sa_mtu_bytes(walk->found.port_info.neighbor_mtu);
+        hop->mbps = sa_link_mbps(&walk->found.port_info);
+    }
+    return error;
+}
+
+static int step(struct walk *walk, struct madrmpp_hop *hop, struct madrmpp_hop *next)
+{
+    struct madrmpp_sa_query query = {.type = MADRMPP_LINK_RECORD};
+    int error = find_out_port(walk, hop);
+
+    MADRMPP_SA_MATCH(&query, link.from_lid, hop->node.lid);
+    MADRMPP_SA_MATCH(&query, link.from_port, hop->out_port);
+    if (!error)
+        error = describe_link(walk, hop);
+    if (!error)
+        error = get(walk, &query);
+    if (error)
+        return error;
+    *next = (struct madrmpp_hop){.in_port = walk->found.link.to_port};
+    error = get_node(walk, walk->found.link.to_lid);
+    next->node = walk->found.node;
+    return error;
+}
+
+int madrmpp_sa_trace(struct madrmpp_sa *sa, const struct madrmpp_path *path, int timeout_ms,
+                     struct madrmpp_trace *trace)
+{
+    struct walk walk = {
+        .sa = sa, .deadline = sa_deadline(clock_now(), timeout_ms), .dlid = path->dlid};
+    int error = get_node(&walk, path->dlid);
+    const uint64_t last_guid = walk.found.node.port_guid;
+
+    trace->count = 0;
+    if (!error)
+        error = get_node(&walk, path->slid);
+    if (error)
+        return error;
+    trace->hops[trace->count++] = (struct madrmpp_hop){.node = walk.found.node};
+    for (struct madrmpp_hop *hop = trace->hops; hop->node.port_guid != last_guid; hop++) {
+        error =
+            trace->count < MADRMPP_MAX_HOPS ? step(&walk, hop, hop + 1) : MADRMPP_ERR_BROKEN_ROUTE;
+        if (error)
+            return error;
+        trace->count++;
+    }
+    return 0;
+}
