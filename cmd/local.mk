@@ -10,8 +10,8 @@ bin_PROGRAMS += bin/madrmpp
 bin_madrmpp_LDADD = cmd/common/libcli.la $(LIBRARY_PARTS)
 bin_madrmpp_SOURCES = \
 	cmd/madrmpp/commands.h \
-	cmd/madrmpp/endpoint.h \
 	cmd/madrmpp/main.c
+include cmd/madrmpp/sa.mk
 
 bin_PROGRAMS += bin/madfabric
 bin_madfabric_LDADD = cmd/common/libcli.la fabric/topology/libtopology.la libmadrmpp/libcore.la

@@ -3,4 +3,7 @@
 
 #include "cmd/common/cli.h"
 
+extern const struct cli_command sa_command;
+extern const struct cli_command path_command;
+
 #endif

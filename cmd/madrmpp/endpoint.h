@@ -25,6 +25,9 @@ enum {
 /* Takes getopt's result. Returns false for a bad value, and for any option but -C and -P. */
 bool port_option(struct madrmpp_sa_options *options, int option, const char *argument);
 
+/* Reads milliseconds, or says what is wrong with them. */
+bool timeout_option(const char *argument, int *timeout_ms);
+
 int open_sa(struct madrmpp_sa **sa, const struct madrmpp_sa_options *options);
 
 struct endpoint {
@@ -34,6 +37,11 @@ struct endpoint {
 
 /* text is a name, LID, GUID or GID. An ambiguous name lists its matches. */
 int find_endpoint(struct madrmpp_sa *sa, const char *text, struct endpoint *endpoint);
+int find_endpoint_within(struct madrmpp_sa *sa, const char *text, int timeout_ms,
+                         struct endpoint *endpoint);
+
+/* Sets the destination, and returns its components. */
+uint64_t aim_path(struct madrmpp_path *path, const struct endpoint *destination);
 
 /* The path from the local port to text. On entry, path holds the other components wanted. */
 int find_path(struct madrmpp_sa *sa, const char *text, uint64_t components,

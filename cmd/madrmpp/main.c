@@ -1,6 +1,8 @@
 #include "cmd/madrmpp/commands.h"
 
 static const struct cli_command *const commands[] = {
+    &sa_command,
+    &path_command,
     NULL,
 };
 

@@ -1,0 +1,17 @@
+/* The small text files of infiniband-diags: lines, with # for comments. */
+#ifndef CMD_MADRMPP_LINES_H
+#define CMD_MADRMPP_LINES_H
+
+#include <stdbool.h>
+
+/* Gets a line that is neither blank nor a comment, with no space at either end. Returns NULL, or
+ * what is wrong with it. */
+typedef const char *line_reader(void *context, char *line);
+
+/* Returns false after saying why on stderr. An optional file may be missing or closed to us. */
+bool read_lines(const char *path, bool is_optional, line_reader *read, void *context);
+
+/* Cuts the space off both ends. */
+char *trim(char *text);
+
+#endif

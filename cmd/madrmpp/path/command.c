@@ -1,0 +1,105 @@
+#include <stdlib.h>
+
+#include "cmd/madrmpp/commands.h"
+#include "cmd/madrmpp/path/path.h"
+#include "sa_client/nodes.h"
+
+enum {
+    MOST_PATHS = 127
+};
+
+static int find_ends(struct path_command *command)
+{
+    struct madrmpp_sa_query *query = &command->query;
+    struct endpoint source = {.gid = madrmpp_sa_port(command->sa)->gid}, destination;
+    int status = EXIT_SUCCESS;
+
+    if (command->source)
+        status = find_endpoint_within(command->sa, command->source, command->timeout_ms, &source);
+    if (!status)
+        status = find_endpoint_within(command->sa, command->destination, command->timeout_ms,
+                                      &destination);
+    if (status)
+        return status;
+    MADRMPP_SA_MATCH(query, path.sgid, source.gid);
+    if (source.lid)
+        MADRMPP_SA_MATCH(query, path.slid, source.lid);
+    MADRMPP_SA_MATCH(query, path.reversible, 1);
+    query->components |= aim_path(&query->record.path, &destination);
+    return EXIT_SUCCESS;
+}
+
+/* NumbPath stops at 127, so it is sent only to an SA that insists. */
+static int fetch_paths(const struct path_command *command, struct madrmpp_sa_table *paths)
+{
+    struct madrmpp_sa_query query = command->query;
+
+    query.method = command->all ? MADRMPP_SA_GET_TABLE : MADRMPP_SA_GET;
+    query.timeout_ms = command->timeout_ms;
+
+    int error = madrmpp_sa_collect(command->sa, &query, paths);
+    if (error == MADRMPP_ERR_SA_TOO_FEW_COMPONENTS) {
+        MADRMPP_SA_MATCH(&query, path.numb_path, command->all ? MOST_PATHS : 1);
+        error = madrmpp_sa_collect(command->sa, &query, paths);
+    }
+    return error == MADRMPP_ERR_SA_NO_RECORDS || error == MADRMPP_ERR_SA_INVALID_GID ? 0 : error;
+}
+
+static int show_paths(struct path_command *command)
+{
+    struct madrmpp_sa_table paths;
+    int error = fetch_paths(command, &paths);
+    int status = EXIT_SUCCESS;
+
+    command->print.name_columns = command->print.format == FORMAT_TABLE;
+    if (!error && command->print.name_columns)
+        error = names_fetch(&command->names, command->sa, MADRMPP_PATH_RECORD, &paths,
+                            command->timeout_ms);
+    if (error)
+        status = cli_fail("no path to '%s': %s", command->destination, madrmpp_strerror(error));
+    else if (!paths.count || sa_lacks_hops(command->sa, &command->query.record.path,
+                                           command->query.components, paths.records))
+        status = path_explain_absence(command);
+    else if (command->explain)
+        status = path_print_hops(command, &paths);
+    else
+        path_print(command, &paths);
+    free(paths.records);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    struct path_command command = {.print.names = &command.names};
+    int status = path_parse_options(&command, argc, argv);
+
+    if (!status)
+        status = open_sa(&command.sa, &command.client);
+    if (status)
+        return status;
+    names_read_map(&command.names, command.name_map);
+    status = find_ends(&command);
+    if (!status)
+        status = show_paths(&command);
+    names_free(&command.names);
+    madrmpp_sa_close(command.sa);
+    return status;
+}
+
+const struct cli_command path_command = {
+    .name = "path",
+    .summary = "find the path between two ports, or why there is none",
+    .help = "path [OPTION]... [SRC] DST\n"
+            "\n"
+            "SRC (default: the local port) and DST are each a name, LID, GUID or GID.\n"
+            "A destination in another subnet is a GID.\n"
+            "\n"
+            "  --all              every path, by LID and by router\n"
+            "  --explain          show each hop\n"
+            "  --flow-label N, --tclass N, --hop-limit N, --pkey N, --sl N, --service ID,\n"
+            "  --mtu BYTES, --rate GBPS   ask for a path with this value\n"
+            "  --format FORMAT    text, table, json or csv\n"
+            "  --node-name-map FILE   names for the hops, by GUID\n"
+            "  -t, --timeout MS   for each question to the SA (default: 4000)\n" PORT_OPTIONS_HELP,
+    .run = run,
+};

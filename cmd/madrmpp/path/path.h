@@ -1,0 +1,31 @@
+/* madrmpp path. Calls return an exit status, and have said what went wrong. */
+#ifndef CMD_MADRMPP_PATH_PATH_H
+#define CMD_MADRMPP_PATH_PATH_H
+
+#include "cmd/madrmpp/endpoint.h"
+#include "cmd/madrmpp/print/print.h"
+
+struct path_command {
+    struct madrmpp_sa_options client;
+    struct print_options print;
+    const char *name_map;
+    int timeout_ms;
+    bool all;
+    bool explain;
+    const char *source; /* NULL for the local port. */
+    const char *destination;
+    struct madrmpp_sa_query query;
+
+    struct madrmpp_sa *sa;
+    struct names names;
+};
+
+/* options.c */
+int path_parse_options(struct path_command *command, int argc, char **argv);
+
+/* explain.c */
+void path_print(const struct path_command *command, const struct madrmpp_sa_table *paths);
+int path_print_hops(const struct path_command *command, const struct madrmpp_sa_table *paths);
+int path_explain_absence(const struct path_command *command);
+
+#endif

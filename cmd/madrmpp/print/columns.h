@@ -1,0 +1,16 @@
+/* The columns of a table, CSV or JSON, which follow from a record's layout. */
+#ifndef CMD_MADRMPP_PRINT_COLUMNS_H
+#define CMD_MADRMPP_PRINT_COLUMNS_H
+
+#include "cmd/madrmpp/print/print.h"
+
+/* In a table, tabs part the columns. */
+struct columns {
+    char heading[MAX_TEMPLATE_SIZE];
+    struct template row;
+};
+
+void columns_compile(struct columns *columns, enum madrmpp_record_type type,
+                     const struct print_options *options);
+
+#endif

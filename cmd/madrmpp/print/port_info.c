@@ -1,0 +1,68 @@
+/* PortInfo in libibmad's words. Its fields come in the order of our layout's members. */
+#include <infiniband/mad.h>
+
+#include "cmd/madrmpp/print/tails.h"
+#include "sa_client/layouts.h"
+
+enum {
+    FIRST_MEMBER = 3, /* After the record's own LID, port and options. */
+    OLD_FIELDS = IB_PORT_LAST_F - IB_PORT_FIRST_F,
+    FIELDS = OLD_FIELDS + IB_PORT_LINK_SPEED_EXT_LAST_F - IB_PORT_CAPMASK2_F,
+    LINE_SIZE = 1024,
+    WAYS = 3,
+};
+
+/* libibmad is slow, and a field has few values in a fabric, so its lines are kept. */
+struct line {
+    uint64_t value;
+    size_t length; /* 0 while unused. */
+    char *text;
+};
+
+static struct line lines[FIELDS][WAYS];
+static char texts[WAYS][FIELDS][LINE_SIZE];
+static size_t replaced[FIELDS];
+
+static const struct line *line_for(size_t index, const struct wire_member *member, uint64_t value)
+{
+    for (size_t way = 0; way < WAYS; way++)
+        if (lines[index][way].value == value && lines[index][way].length)
+            return &lines[index][way];
+
+    const size_t way = replaced[index]++ % WAYS;
+    const size_t field =
+        index < OLD_FIELDS ? IB_PORT_FIRST_F + index : IB_PORT_CAPMASK2_F + index - OLD_FIELDS;
+    uint32_t narrow = (uint32_t)value;
+    char *text = texts[way][index];
+
+    mad_dump_field((enum MAD_FIELDS)field, text, LINE_SIZE,
+                   member->size == sizeof value ? (void *)&value : &narrow);
+    lines[index][way] = (struct line){value, strlen(text), text};
+    return &lines[index][way];
+}
+
+static char *put_fields(char *at, const void *record, bool show_keys)
+{
+    const struct wire_member *members =
+        sa_layout_of(MADRMPP_PORT_INFO_RECORD)->record->members + FIRST_MEMBER;
+
+    if (!show_keys)
+        at = stpcpy(at, "\t\tMkey:............................" HIDDEN_KEY "\n");
+    for (size_t i = !show_keys; i < FIELDS; i++) {
+        const struct line *line = line_for(i, &members[i], wire_member_value(&members[i], record));
+
+        at = mempcpy(stpcpy(at, "\t\t"), line->text, line->length);
+        *at++ = '\n';
+    }
+    return at;
+}
+
+char *put_port_info(char *at, const void *record)
+{
+    return put_fields(at, record, false);
+}
+
+char *put_open_port_info(char *at, const void *record)
+{
+    return put_fields(at, record, true);
+}

@@ -1,0 +1,35 @@
+bin_madrmpp_LDADD += $(IBMAD_LIBS)
+bin_madrmpp_SOURCES += \
+	cmd/madrmpp/endpoint.c \
+	cmd/madrmpp/endpoint.h \
+	cmd/madrmpp/lines.c \
+	cmd/madrmpp/lines.h \
+	cmd/madrmpp/path/command.c \
+	cmd/madrmpp/path/explain.c \
+	cmd/madrmpp/path/options.c \
+	cmd/madrmpp/path/path.h \
+	cmd/madrmpp/print/columns.c \
+	cmd/madrmpp/print/columns.h \
+	cmd/madrmpp/print/name_map.c \
+	cmd/madrmpp/print/names.c \
+	cmd/madrmpp/print/names.h \
+	cmd/madrmpp/print/port_info.c \
+	cmd/madrmpp/print/print.c \
+	cmd/madrmpp/print/print.h \
+	cmd/madrmpp/print/put.c \
+	cmd/madrmpp/print/put.h \
+	cmd/madrmpp/print/saquery.c \
+	cmd/madrmpp/print/tails.c \
+	cmd/madrmpp/print/tails.h \
+	cmd/madrmpp/print/template.c \
+	cmd/madrmpp/print/template.h \
+	cmd/madrmpp/sa/command.c \
+	cmd/madrmpp/sa/config.c \
+	cmd/madrmpp/sa/filters.c \
+	cmd/madrmpp/sa/operands.c \
+	cmd/madrmpp/sa/options.c \
+	cmd/madrmpp/sa/options.h \
+	cmd/madrmpp/sa/views.c
+
+dist_man_MANS += \
+	man/madrmpp.1

@@ -1,0 +1,152 @@
+/* The options that narrow a PathRecord or MCMemberRecord query. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cmd/common/cli.h"
+#include "cmd/madrmpp/sa/options.h"
+#include "sa_client/reply.h"
+
+enum filter_trait {
+    ZERO_COUNTS = 1 << 0, /* For the rest, as in saquery, zero means any. */
+    IS_KEY = 1 << 1,
+    HAS_SELECTOR = 1 << 2, /* In the top two bits, for the member before. */
+};
+
+enum {
+    SELECTOR_SHIFT = 6
+};
+
+static const struct filter {
+    int option;
+    unsigned int traits;
+    const char *name;
+    const char *in_path;
+    const char *in_member;
+} filters[] = {
+    {OPTION_SERVICE_ID, 0, "--service_id", "service_id", NULL},
+    {OPTION_SLID, 0, "--slid", "slid", NULL},
+    {OPTION_DLID, 0, "--dlid", "dlid", NULL},
+    {OPTION_SGID, 0, "--sgid", "sgid", NULL},
+    {OPTION_DGID, 0, "--dgid", "dgid", NULL},
+    {'r', ZERO_COUNTS, "--reversible", "reversible", NULL},
+    {'n', ZERO_COUNTS, "--numb_path", "numb_path", NULL},
+    {'Q', ZERO_COUNTS, "--qos_class", "qos_class", NULL},
+    {OPTION_PKEY, IS_KEY, "P_Key", "pkey", "pkey"},
+    {OPTION_SL, ZERO_COUNTS, "--sl", "sl", "sl"},
+    {'M', HAS_SELECTOR, "--mtu", "mtu", "mtu"},
+    {'R', HAS_SELECTOR, "--rate", "rate", "rate"},
+    {OPTION_PACKET_LIFE, HAS_SELECTOR, "--pkt_lifetime", "packet_life", "packet_life"},
+    {'T', 0, "--tclass", "tclass", "tclass"},
+    {'F', 0, "--flow_label", "flow_label", "flow_label"},
+    {'H', ZERO_COUNTS, "--hop_limit", "hop_limit", "hop_limit"},
+    {OPTION_MLID, 0, "--mlid", NULL, "mlid"},
+    {OPTION_GID, 0, "--gid", NULL, "port_gid"},
+    {OPTION_MGID, 0, "--mgid", NULL, "mgid"},
+    {'q', IS_KEY, "Q_Key", NULL, "qkey"},
+    {OPTION_SCOPE, 0, "--scope", NULL, "scope"},
+    {'J', 0, "--join_state", NULL, "join_state"},
+    {'X', ZERO_COUNTS, "--proxy_join", NULL, "proxy_join"},
+};
+
+bool sa_parse_c_number(const char *text, uint64_t *value)
+{
+    char *end;
+
+    errno = 0;
+    *value = strtoull(text, &end, 0);
+    return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+bool sa_read_number(const char *what, const char *text, uint64_t max, uint64_t *value)
+{
+    if (sa_parse_c_number(text, value) && *value <= max)
+        return true;
+    cli_fail("%s must be a number up to %#" PRIx64 ", not '%s'", what, max, text);
+    return false;
+}
+
+/* Anything but a digit asks for the key, which keeps it out of the list of processes. */
+bool sa_read_key(const char *what, const char *text, uint64_t max, uint64_t *value)
+{
+    char prompt[16];
+
+    snprintf(prompt, sizeof prompt, "%s: ", what);
+    if (!isxdigit((unsigned char)*text))
+        text = getpass(prompt);
+    if (text && sa_parse_c_number(text, value) && *value <= max)
+        return true;
+    cli_fail("%s must be a number up to %#" PRIx64, what, max);
+    return false;
+}
+
+void sa_set_filter(struct madrmpp_sa_query *query, const struct wire_member *member, uint64_t value)
+{
+    const struct wire_record alone = {.members = member, .member_count = 1};
+    uint8_t wire[SA_MAX_WIRE_SIZE] = {0};
+
+    wire_put(wire, member->field, value);
+    wire_decode(&alone, wire, &query->record);
+    madrmpp_sa_select(query, (char *)&query->record + member->offset, member->size);
+}
+
+static const struct wire_member *member_of(const struct madrmpp_sa_query *query, const char *name)
+{
+    return name ? sa_layout_member(sa_layout_of(query->type), name) : NULL;
+}
+
+static void apply(struct madrmpp_sa_query *query, const struct wire_member *member,
+                  unsigned int traits, uint64_t value)
+{
+    if (!member || !(value || traits & ZERO_COUNTS))
+        return;
+    if (traits & HAS_SELECTOR)
+        sa_set_filter(query, member - 1, value >> SELECTOR_SHIFT);
+    sa_set_filter(query, member, value);
+}
+
+static bool take_gid(struct madrmpp_sa_query *query, const struct wire_member *member,
+                     const char *what, const char *argument)
+{
+    struct madrmpp_gid *gid = (void *)((char *)&query->record + member->offset);
+
+    if (madrmpp_gid_parse(argument, gid)) {
+        cli_fail("%s must be a GID in IPv6 notation, not '%s'", what, argument);
+        return false;
+    }
+    if (madrmpp_gid_prefix(gid) || madrmpp_gid_guid(gid))
+        madrmpp_sa_select(query, gid, sizeof *gid);
+    return true;
+}
+
+static bool take_filter(struct sa_command *command, const struct filter *filter,
+                        const char *argument)
+{
+    const struct wire_member *in_path = member_of(&command->path_filter, filter->in_path);
+    const struct wire_member *in_member = member_of(&command->member_filter, filter->in_member);
+    const struct wire_member *either = in_path ? in_path : in_member;
+    uint64_t value;
+
+    if (either->kind == WIRE_GID)
+        return take_gid(in_path ? &command->path_filter : &command->member_filter, either,
+                        filter->name, argument);
+
+    const uint64_t max =
+        filter->traits & HAS_SELECTOR ? UINT8_MAX : UINT64_MAX >> (64 - wire_bits(either->field));
+    if (!(filter->traits & IS_KEY ? sa_read_key : sa_read_number)(filter->name, argument, max,
+                                                                  &value))
+        return false;
+    apply(&command->path_filter, in_path, filter->traits, value);
+    apply(&command->member_filter, in_member, filter->traits, value);
+    return true;
+}
+
+bool sa_filter_option(struct sa_command *command, int option, const char *argument)
+{
+    for (size_t i = 0; i < sizeof filters / sizeof *filters; i++)
+        if (filters[i].option == option)
+            return take_filter(command, &filters[i], argument);
+    return false;
+}

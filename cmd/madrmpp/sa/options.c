@@ -1,0 +1,194 @@
+#include "cmd/madrmpp/sa/options.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cmd/common/cli.h"
+#include "cmd/madrmpp/endpoint.h"
+#include "config.h"
+
+#define SHORT_OPTIONS PORT_SHORT_OPTIONS "pNLlGOUsgmxcSIDKevdVr:n:Q:M:R:q:T:F:H:J:X:z:t:"
+
+enum {
+    ALL_PATHS = 127
+};
+
+static const struct option long_options[] = {
+    PORT_LONG_OPTIONS,
+    {"p", no_argument, NULL, 'p'},
+    {"N", no_argument, NULL, 'N'},
+    {"L", no_argument, NULL, 'L'},
+    {"l", no_argument, NULL, 'l'},
+    {"G", no_argument, NULL, 'G'},
+    {"O", no_argument, NULL, 'O'},
+    {"U", no_argument, NULL, 'U'},
+    {"s", no_argument, NULL, 's'},
+    {"g", no_argument, NULL, 'g'},
+    {"m", no_argument, NULL, 'm'},
+    {"x", no_argument, NULL, 'x'},
+    {"c", no_argument, NULL, 'c'},
+    {"S", no_argument, NULL, 'S'},
+    {"I", no_argument, NULL, 'I'},
+    {"list", no_argument, NULL, 'D'},
+    {"src-to-dst", required_argument, NULL, OPTION_SRC_TO_DST},
+    {"sgid-to-dgid", required_argument, NULL, OPTION_SGID_TO_DGID},
+    {"node-name-map", required_argument, NULL, OPTION_NODE_NAME_MAP},
+    {"smkey", required_argument, NULL, OPTION_SMKEY},
+    {"slid", required_argument, NULL, OPTION_SLID},
+    {"dlid", required_argument, NULL, OPTION_DLID},
+    {"mlid", required_argument, NULL, OPTION_MLID},
+    {"sgid", required_argument, NULL, OPTION_SGID},
+    {"dgid", required_argument, NULL, OPTION_DGID},
+    {"gid", required_argument, NULL, OPTION_GID},
+    {"mgid", required_argument, NULL, OPTION_MGID},
+    {"pkey", required_argument, NULL, OPTION_PKEY},
+    {"sl", required_argument, NULL, OPTION_SL},
+    {"scope", required_argument, NULL, OPTION_SCOPE},
+    {"service_id", required_argument, NULL, OPTION_SERVICE_ID},
+    {"format", required_argument, NULL, OPTION_FORMAT},
+    {"pkt_lifetime", required_argument, NULL, OPTION_PACKET_LIFE},
+    {"reversible", required_argument, NULL, 'r'},
+    {"numb_path", required_argument, NULL, 'n'},
+    {"qos_class", required_argument, NULL, 'Q'},
+    {"mtu", required_argument, NULL, 'M'},
+    {"rate", required_argument, NULL, 'R'},
+    {"qkey", required_argument, NULL, 'q'},
+    {"tclass", required_argument, NULL, 'T'},
+    {"flow_label", required_argument, NULL, 'F'},
+    {"hop_limit", required_argument, NULL, 'H'},
+    {"join_state", required_argument, NULL, 'J'},
+    {"proxy_join", required_argument, NULL, 'X'},
+    {"config", required_argument, NULL, 'z'},
+    {"timeout", required_argument, NULL, 't'},
+    {"show_keys", no_argument, NULL, 'K'},
+    {"errors", no_argument, NULL, 'e'},
+    {"verbose", no_argument, NULL, 'v'},
+    {"debug", no_argument, NULL, 'd'},
+    {"version", no_argument, NULL, 'V'},
+    {"kernel-rmpp", no_argument, NULL, OPTION_KERNEL_RMPP},
+    {"no-names", no_argument, NULL, OPTION_NO_NAMES},
+    {0},
+};
+
+static bool view_option(struct sa_command *command, int option)
+{
+    static const struct {
+        const char *letters;
+        enum sa_view view;
+        enum madrmpp_record_type type;
+    } choices[] = {
+        {"NDLlGOU", .view = VIEW_NODES},       {"c", .view = VIEW_CLASS_PORT_INFO},
+        {"s", .view = VIEW_SM_PORTS},          {"g", .view = VIEW_GROUPS},
+        {"m", .view = VIEW_MEMBERS},           {"p", .type = MADRMPP_PATH_RECORD},
+        {"S", .type = MADRMPP_SERVICE_RECORD}, {"I", .type = MADRMPP_INFORM_INFO_RECORD},
+        {"x", .type = MADRMPP_LINK_RECORD},
+    };
+
+    for (size_t i = 0; i < sizeof choices / sizeof *choices && option <= CHAR_MAX; i++) {
+        if (!strchr(choices[i].letters, option))
+            continue;
+        if (choices[i].type)
+            command->type = choices[i].type;
+        else
+            command->view = choices[i].view;
+        if (choices[i].view == VIEW_NODES && option != 'N')
+            command->node_view = (char)option;
+        return true;
+    }
+    return false;
+}
+
+static bool pair_option(struct sa_command *command, int option, char *argument)
+{
+    const bool has_gids = option == OPTION_SGID_TO_DGID;
+    char *second = strchr(argument, has_gids ? '-' : ':');
+
+    if (!second) {
+        cli_fail("'%s' is not %s", argument, has_gids ? "SGID-DGID" : "SOURCE:DESTINATION");
+        return false;
+    }
+    *second++ = '\0';
+    command->type = MADRMPP_PATH_RECORD;
+    MADRMPP_SA_MATCH(&command->path_filter, path.numb_path, ALL_PATHS);
+    if (has_gids)
+        return sa_filter_option(command, OPTION_SGID, argument) &&
+               sa_filter_option(command, OPTION_DGID, second);
+    command->source = argument;
+    command->destination = second;
+    return true;
+}
+
+static bool take_option(struct sa_command *command, int option, char *argument)
+{
+    switch (option) {
+    case 'e':
+    case 'v':
+    case 'd':
+        return true; /* Errors are always shown, and madrmpp decode does the rest. */
+    case 'K':
+        return command->print.show_keys = true;
+    case 'z':
+        return sa_read_config(command, argument);
+    case OPTION_SRC_TO_DST:
+    case OPTION_SGID_TO_DGID:
+        return pair_option(command, option, argument);
+    case OPTION_NODE_NAME_MAP:
+        command->name_map = argument;
+        return true;
+    case OPTION_SMKEY:
+        return sa_read_key("SM_Key", argument, UINT64_MAX, &command->client.sm_key);
+    case OPTION_FORMAT:
+        return print_parse_format(argument, &command->print.format);
+    case OPTION_KERNEL_RMPP:
+        return command->client.kernel_rmpp = true;
+    case OPTION_NO_NAMES:
+        return command->no_names = true;
+    default:
+        return port_option(&command->client, option, argument) || view_option(command, option) ||
+               sa_filter_option(command, option, argument);
+    }
+}
+
+static int take_operands(struct sa_command *command, char **operands)
+{
+    const char view = command->node_view;
+
+    if (!command->type && command->view == VIEW_RECORDS) {
+        command->type = *operands ? sa_query_named(*operands) : 0;
+        if (command->type)
+            operands++;
+        else
+            command->type = MADRMPP_NODE_RECORD;
+    }
+    command->operands = operands;
+    if (!*operands && view && view != 'D')
+        return cli_misuse("-%c needs a %s", view,
+                          view == 'O'   ? "LID"
+                          : view == 'U' ? "GUID"
+                                        : "name");
+    return EXIT_SUCCESS;
+}
+
+int sa_parse_options(struct sa_command *command, int argc, char **argv, bool *is_done)
+{
+    int option;
+
+    command->timeout_ms = COMMAND_TIMEOUT_MS;
+    command->path_filter.type = MADRMPP_PATH_RECORD;
+    command->member_filter.type = MADRMPP_MC_MEMBER_RECORD;
+    if (!sa_read_config(command, NULL))
+        return EXIT_USAGE;
+    while ((option = getopt_long(argc, argv, SHORT_OPTIONS, long_options, NULL)) != -1) {
+        if (option == 'V') {
+            puts(PACKAGE_STRING);
+            *is_done = true;
+            return EXIT_SUCCESS;
+        }
+        if (option == 't' && !timeout_option(optarg, &command->timeout_ms))
+            return EXIT_PANIC;
+        if (option != 't' && !take_option(command, option, optarg))
+            return EXIT_USAGE;
+    }
+    return take_operands(command, argv + optind);
+}

@@ -1,0 +1,97 @@
+/* saquery's command line. Calls that return an int give saquery's exit status, and have said what
+ * went wrong. */
+#ifndef CMD_MADRMPP_SA_OPTIONS_H
+#define CMD_MADRMPP_SA_OPTIONS_H
+
+#include "cmd/madrmpp/print/print.h"
+
+enum {
+    EXIT_PANIC = 255 /* saquery's, when it cannot start. Others are errno values. */
+};
+
+/* What to show. A query's name, -p, -S, -I and -x only choose the type of VIEW_RECORDS. */
+enum sa_view {
+    VIEW_RECORDS,
+    VIEW_NODES,
+    VIEW_CLASS_PORT_INFO,
+    VIEW_SM_PORTS,
+    VIEW_GROUPS,
+    VIEW_MEMBERS,
+};
+
+struct sa_command {
+    struct madrmpp_sa_options client;
+    char device[MADRMPP_DEVICE_NAME_SIZE]; /* From a configuration file. */
+    int timeout_ms;
+    struct print_options print;
+    bool no_names;
+    const char *name_map;
+
+    enum sa_view view;
+    char node_view; /* The option's letter, or 0 for whole records. */
+    enum madrmpp_record_type type;
+    struct madrmpp_sa_query path_filter;
+    struct madrmpp_sa_query member_filter;
+    char *source, *destination; /* Of --src-to-dst. */
+    char **operands;            /* Ends with NULL. */
+
+    struct madrmpp_sa *sa;
+    struct names names;
+};
+
+/* options.c. Sets *is_done when there is nothing more to do. */
+int sa_parse_options(struct sa_command *command, int argc, char **argv, bool *is_done);
+
+/* filters.c. Returns false for a bad value, and for an option that is no filter. */
+bool sa_filter_option(struct sa_command *command, int option, const char *argument);
+/* Keeps the bits of value that the field has room for. */
+void sa_set_filter(struct madrmpp_sa_query *query, const struct wire_member *member,
+                   uint64_t value);
+/* As saquery reads numbers: a leading 0 means octal. */
+bool sa_parse_c_number(const char *text, uint64_t *value);
+bool sa_read_number(const char *what, const char *text, uint64_t max, uint64_t *value);
+bool sa_read_key(const char *what, const char *text, uint64_t max, uint64_t *value);
+
+/* config.c. path is NULL for the system's file. */
+bool sa_read_config(struct sa_command *command, const char *path);
+
+/* operands.c. Returns 0 for a word that is not the name or alias of a query. */
+enum madrmpp_record_type sa_query_named(const char *word);
+int sa_build_query(struct sa_command *command, struct madrmpp_sa_query *query);
+
+/* command.c */
+int sa_fetch(struct sa_command *command, struct madrmpp_sa_query *query,
+             struct madrmpp_sa_table *table);
+int sa_fetch_names(struct sa_command *command, enum madrmpp_record_type type,
+                   const struct madrmpp_sa_table *table);
+int sa_show(struct sa_command *command, enum madrmpp_record_type type,
+            const struct madrmpp_sa_table *table);
+
+/* views.c */
+int sa_show_nodes(struct sa_command *command);
+int sa_show_sm_ports(struct sa_command *command);
+int sa_show_multicast(struct sa_command *command);
+
+enum sa_long_option {
+    OPTION_SRC_TO_DST = 256,
+    OPTION_SGID_TO_DGID,
+    OPTION_NODE_NAME_MAP,
+    OPTION_SMKEY,
+    OPTION_SLID,
+    OPTION_DLID,
+    OPTION_MLID,
+    OPTION_SGID,
+    OPTION_DGID,
+    OPTION_GID,
+    OPTION_MGID,
+    OPTION_PKEY,
+    OPTION_SL,
+    OPTION_PACKET_LIFE,
+    OPTION_SCOPE,
+    OPTION_SERVICE_ID,
+    OPTION_FORMAT,
+    OPTION_KERNEL_RMPP,
+    OPTION_NO_NAMES,
+};
+
+#endif
