@@ -37,6 +37,3 @@ pkginclude_HEADERS += \
 	sa_client/include/madrmpp/explain.h \
 	sa_client/include/madrmpp/records.h \
 	sa_client/include/madrmpp/sa.h
-
-dist_man_MANS += \
-
