@@ -14,11 +14,20 @@ bin_madrmpp_SOURCES = \
 include cmd/madrmpp/sa.mk
 
 bin_PROGRAMS += bin/madfabric
-bin_madfabric_LDADD = cmd/common/libcli.la fabric/topology/libtopology.la libmadrmpp/libcore.la
+bin_madfabric_LDADD = cmd/common/libcli.la $(FABRIC_PARTS)
 bin_madfabric_SOURCES = \
+	cmd/madfabric/attach.c \
+	cmd/madfabric/attach.h \
+	cmd/madfabric/capture.c \
 	cmd/madfabric/commands.h \
+	cmd/madfabric/disturb.c \
 	cmd/madfabric/dot.c \
 	cmd/madfabric/dot.h \
 	cmd/madfabric/generate.c \
 	cmd/madfabric/inspect.c \
-	cmd/madfabric/main.c
+	cmd/madfabric/main.c \
+	cmd/madfabric/run.c \
+	cmd/madfabric/start.c \
+	cmd/madfabric/start.h \
+	cmd/madfabric/status.c \
+	cmd/madfabric/up.c

@@ -23,12 +23,13 @@ struct device_file {
     struct host *host;
     struct endpoint *endpoint; /* Served while the program polls this file alone. May be NULL. */
     int fd;
+    pid_t opener;
     uint32_t users;
     bool readable;
 };
 
 /* Takes open's flags, and a file whose first three members are set. Returns the descriptor or
- * -errno. In a child of fork, calls on it fail with EIO. */
+ * -errno. In a child of fork, calls on it fail with EBADF. */
 int device_file_open(struct device_file *file, int flags);
 
 /* With the endpoint's lock. */
@@ -43,5 +44,10 @@ void device_file_put(struct device_file *file);
 
 /* For the preload: closes the descriptor if it is a device's, and says whether it was. */
 bool device_file_close(int fd);
+
+/* Around fork. The child's descriptors stay open, but stop being the devices. */
+void device_files_lock(void);
+void device_files_unlock(void);
+void device_files_disown(void);
 
 #endif

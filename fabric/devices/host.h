@@ -2,15 +2,17 @@
 #ifndef FABRIC_DEVICES_HOST_H
 #define FABRIC_DEVICES_HOST_H
 
+#include "fabric/devices/sysfs/tree.h"
 #include "fabric/link/endpoint.h"
-
-#define ADAPTER_NAME "madfab"
 
 struct host {
     struct fabric fabric;
     uint32_t index;
     uint32_t adapter_count;
     uint32_t adapters[MAX_HOST_ADAPTERS]; /* Nodes. The first is madfab0. */
+    char sysfs_root[PATH_MAX];
+    pthread_mutex_t lock; /* For making the devices below, each on first use. */
+    struct umad_device *umad;
     bool umad_forbidden;
     atomic_bool inherited; /* This is a child of fork: the parent's endpoints are not ours. */
 };

@@ -33,7 +33,9 @@ struct endpoint {
     uint64_t polls, polls_seen; /* By the program, and at the thread's last look. */
     uint32_t waiters;           /* The program's threads in endpoint_wait. */
     bool napping;               /* The thread relies on the program, and checks now and then. */
+    bool sent_to_self;          /* Set it in place of inbox_notify. */
     bool closing;
+    atomic_uint lock_wanted; /* So that a busy thread lets the program in. */
 
     struct {
         void *record;
@@ -51,7 +53,11 @@ void endpoint_close(struct endpoint *endpoint);
 
 static inline void endpoint_lock(struct endpoint *endpoint)
 {
+    if (pthread_mutex_trylock(&endpoint->lock) == 0)
+        return;
+    atomic_fetch_add(&endpoint->lock_wanted, 1);
     pthread_mutex_lock(&endpoint->lock);
+    atomic_fetch_sub(&endpoint->lock_wanted, 1);
 }
 
 static inline void endpoint_unlock(struct endpoint *endpoint)

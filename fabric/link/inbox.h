@@ -47,8 +47,17 @@ static inline bool inbox_is_open(const struct fabric *fabric, endpoint_id id)
     return id && atomic_load_explicit(&inbox_of(fabric, id)->id, memory_order_acquire) == id;
 }
 
+/* The id that the inbox has, or had before it began to close. */
+static inline endpoint_id inbox_last_id(const struct fabric *fabric, const struct inbox *inbox)
+{
+    return (uint32_t)inbox->incarnation << 16 | (uint32_t)(inbox - fabric->inboxes);
+}
+
 /* Returns the new endpoint's id, or 0 if all are taken. */
 endpoint_id inbox_open(const struct fabric *fabric, uint32_t host, uint32_t ring_size);
+
+/* Returns false if the inbox has all the senders that it can take. */
+bool inbox_offer(const struct fabric *fabric, endpoint_id to, uint64_t offer);
 
 /* Frees its rings and QP numbers. Safe to repeat after a process died halfway through. */
 void inbox_close(const struct fabric *fabric, struct inbox *inbox);

@@ -20,7 +20,7 @@ enum {
 
 struct ring_memory {
     alignas(CACHE_LINE) _Atomic uint64_t read_position;
-    alignas(CACHE_LINE) endpoint_id writer, reader;
+    alignas(CACHE_LINE) endpoint_id reader;
     alignas(4096) uint8_t lines[];
 };
 

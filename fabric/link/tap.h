@@ -3,6 +3,8 @@
 #ifndef FABRIC_LINK_TAP_H
 #define FABRIC_LINK_TAP_H
 
+#include <time.h>
+
 #include "fabric/router/route.h"
 
 enum {
@@ -27,7 +29,7 @@ struct packet {
  * follow. */
 struct captured_packet {
     struct route route;
-    uint64_t time; /* Since the epoch. */
+    struct timespec time;
     uint32_t headers_size;
     bool corrupt;
 };

@@ -14,6 +14,8 @@ struct route {
     uint16_t pkey;
     uint32_t generation;   /* The route holds while the fabric's generation is this. */
     enum drop_reason drop; /* Why packets die on the last leg, or DROP_NONE. */
+    uint32_t entry_port;   /* Where packets enter the last node. */
+    uint32_t faulty_port;  /* Where they meet the faults, or NO_INDEX. */
     uint8_t mtu;           /* The least on the way, as enum ibv_mtu. */
     uint8_t leg_count;     /* At least 1. */
     struct leg legs[MAX_LEGS];
@@ -26,6 +28,10 @@ struct route {
 void route_find(const struct fabric *fabric, uint32_t port, const struct madrmpp_address *to,
                 uint16_t pkey, struct route *route);
 
+/* For directed routes: a route of one leg, over cables that the caller has followed. */
+void route_from_walk(const struct fabric *fabric, uint32_t port, const struct walk *walk,
+                     struct route *route);
+
 /* The port that receives the packet, and the LRH and hop limit that it sees. */
 static inline const struct leg *route_last_leg(const struct route *route)
 {
@@ -37,5 +43,9 @@ static inline const struct leg *route_last_leg(const struct route *route)
  */
 void route_count(const struct fabric *fabric, const struct route *route, uint64_t packets,
                  uint64_t bytes);
+
+/* The GRH as it is on one leg. payload_length is from the BTH to the ICRC. */
+void route_write_grh(const struct route *route, const struct leg *leg, size_t payload_length,
+                     uint8_t *grh);
 
 #endif

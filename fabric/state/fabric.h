@@ -88,7 +88,7 @@ struct fabric_header {
     _Atomic uint32_t taps;
 
     alignas(CACHE_LINE) pthread_mutex_t lock; /* For changes only; packets never take it. */
-    _Atomic uint32_t endpoints_used, next_agent, next_qpn_block;
+    _Atomic uint32_t endpoints_used, agents_used, next_qpn_block;
     _Atomic uint64_t rings_made;
     struct faults faults;
     _Atomic uint64_t fault_draws;
@@ -159,6 +159,7 @@ struct inbox {
     alignas(CACHE_LINE) _Atomic uint32_t bell;
     _Atomic uint32_t client;
     uint16_t incarnation;
+    bool opened_issm;
     alignas(CACHE_LINE) _Atomic uint32_t news; /* Grows when a sender comes or goes. */
     _Atomic uint32_t channels_used;
 };
@@ -225,5 +226,8 @@ void fabric_changed(const struct fabric *fabric);
 /* A cabled port of a CA or a router, or NO_INDEX. */
 uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);
 uint32_t fabric_port_by_ip(const struct fabric *fabric, uint32_t ip);
+
+/* The loopback address of a subnet's nth CA port. */
+uint32_t fabric_ip(uint32_t subnet, uint32_t ordinal);
 
 #endif

@@ -26,6 +26,10 @@ struct walk {
     uint32_t cables[MAX_CABLES];
 };
 
+/* Sends on from a port, if its link allows. Returns the port at the other end, or NO_INDEX. */
+uint32_t walk_cross(const struct fabric *fabric, struct walk *walk, uint32_t port, bool is_smp);
+void walk_start(struct walk *walk);
+
 /* SMPs cross any link that is up; other packets only active ones. */
 void forward_unicast(const struct fabric *fabric, uint32_t port, uint16_t dlid, bool is_smp,
                      struct walk *walk);

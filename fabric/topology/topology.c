@@ -13,14 +13,6 @@ void topology_free(struct topology *topology)
     *topology = (struct topology){.origin_port = NO_INDEX};
 }
 
-const char *link_speed_name(enum link_speed speed)
-{
-    static const char *const names[] = {"SDR", "DDR", "QDR", "FDR10", "FDR",
-                                        "EDR", "HDR", "NDR", "XDR"};
-
-    return speed <= SPEED_XDR ? names[speed] : "???";
-}
-
 struct topology_counts topology_count(const struct topology *topology)
 {
     struct topology_counts counts = {0};

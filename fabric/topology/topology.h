@@ -127,6 +127,12 @@ static inline bool topology_is_end_port(const struct topology *topology,
 }
 
 /* "SDR" and so on. */
-const char *link_speed_name(enum link_speed speed);
+static inline const char *link_speed_name(enum link_speed speed)
+{
+    static const char *const names[] = {"SDR", "DDR", "QDR", "FDR10", "FDR",
+                                        "EDR", "HDR", "NDR", "XDR"};
+
+    return speed <= SPEED_XDR ? names[speed] : "???";
+}
 
 #endif

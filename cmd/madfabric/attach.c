@@ -1,0 +1,69 @@
+#include "cmd/madfabric/attach.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cmd/common/cli.h"
+#include "fabric/keeper/directory.h"
+#include "fabric/state/control.h"
+
+enum {
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127
+};
+
+int attach_failure(const char *directory, int error)
+{
+    switch (error) {
+    case -ENOENT:
+        return cli_fail("no fabric is up in %s; start one with 'madfabric up'", directory);
+    case -EACCES:
+        return cli_fail("the fabric in %s is another user's", directory);
+    case -EPROTO:
+        return cli_fail("another version of madfabric started the fabric in %s", directory);
+    default:
+        return cli_fail("cannot reach the fabric in %s: %s", directory, strerror(-error));
+    }
+}
+
+bool attach(struct fabric *fabric, char directory[PATH_MAX])
+{
+    directory_name(directory);
+
+    const int error = fabric_attach(fabric, directory);
+    if (error)
+        attach_failure(directory, error);
+    return !error;
+}
+
+uint32_t find_node(const struct fabric *fabric, const char *name)
+{
+    char error[TOPOLOGY_ERROR_SIZE];
+    const uint32_t node = topology_find_node(&fabric->topology, name, error);
+
+    if (node == NO_INDEX)
+        cli_fail("%s", error);
+    return node;
+}
+
+uint32_t find_cabled_port(const struct fabric *fabric, const char *node_name, const char *number)
+{
+    const uint32_t node = find_node(fabric, node_name);
+    uint64_t value;
+
+    if (node == NO_INDEX ||
+        !cli_number("the port", number, 1, fabric->topology.nodes[node].port_count, &value))
+        return NO_INDEX;
+
+    const uint32_t port = fabric->topology.nodes[node].first_port + (uint32_t)value;
+    if (fabric->topology.ports[port].peer != NO_INDEX)
+        return port;
+    cli_fail("port %s of %s has no cable", number, node_name);
+    return NO_INDEX;
+}
+
+int exec_failure(const char *command, int error)
+{
+    cli_fail("cannot run %s: %s", command, strerror(-error));
+    return error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}

@@ -1,0 +1,61 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/madfabric/attach.h"
+#include "cmd/madfabric/commands.h"
+#include "fabric/state/control.h"
+
+static int start(const struct fabric *fabric, const char *path)
+{
+    /* Before the file is emptied: it may be the one that is being written. */
+    int error = atomic_load(&fabric->header->taps) & TAP_CAPTURE ? -EBUSY : 0;
+
+    if (!error) {
+        const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+
+        error = fd < 0 ? -errno : control_request(fabric, CONTROL_START_CAPTURE, fd);
+    }
+    if (error == -EBUSY)
+        return cli_fail("a capture is running; end it with 'madfabric capture --stop'");
+    return error ? cli_fail("cannot write %s: %s", path, strerror(-error)) : EXIT_SUCCESS;
+}
+
+static int stop(const struct fabric *fabric)
+{
+    const int error = control_request(fabric, CONTROL_STOP_CAPTURE, -1);
+
+    if (error == -ESRCH)
+        return cli_fail("no capture is running");
+    return error ? cli_fail("the capture is cut short: %s", strerror(-error)) : EXIT_SUCCESS;
+}
+
+static int capture(int argc, char **argv)
+{
+    static const struct option options[] = {{"stop", no_argument, NULL, 's'}, {0}};
+    char directory[PATH_MAX];
+    struct fabric fabric;
+    bool stopping = false;
+
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1; stopping = true)
+        if (option != 's')
+            return EXIT_USAGE;
+    if (argc != optind + !stopping)
+        return cli_misuse("capture needs one file, or --stop");
+    if (!attach(&fabric, directory))
+        return EXIT_FAILURE;
+    return stopping ? stop(&fabric) : start(&fabric, argv[optind]);
+}
+
+const struct cli_command capture_command = {
+    .name = "capture",
+    .summary = "write every packet to a file for Wireshark",
+    .help = "capture FILE | --stop\n\n"
+            "Starts or stops writing every packet to a pcap file. A routed packet is there once\n"
+            "for each subnet that it crosses.\n",
+    .run = capture,
+};

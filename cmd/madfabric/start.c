@@ -1,0 +1,235 @@
+#include "cmd/madfabric/start.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/common/cli.h"
+#include "fabric/keeper/create.h"
+#include "fabric/keeper/directory.h"
+#include "fabric/keeper/launch.h"
+#include "libmadrmpp/wire/packet.h"
+
+enum {
+    MAX_LMC = 7,
+    MAX_CONF_SIZE = 1 << 20
+};
+
+int start_parse(struct start *start, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"lmc", required_argument, NULL, 'l'},
+        {"opensm-conf", required_argument, NULL, 'c'},
+        {"no-plugin", no_argument, NULL, 'p'},
+        {"no-sm", no_argument, NULL, 's'},
+        {"no-kernel-cm", no_argument, NULL, 'k'},
+        {"router-ignores-flows", no_argument, NULL, 'r'},
+        {0},
+    };
+    uint64_t lmc;
+
+    *start = (struct start){
+        .fabric.kernel_cm = true,
+        .plan = {.start_opensm = true, .opensm = {.lmc = -1, .plugin = true}},
+    };
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (option == 'l' && cli_number("--lmc", optarg, 0, MAX_LMC, &lmc))
+            start->plan.opensm.lmc = (int)lmc;
+        else if (option == 'c')
+            start->conf_path = optarg;
+        else if (option == 'p')
+            start->plan.opensm.plugin = false;
+        else if (option == 's')
+            start->plan.start_opensm = false;
+        else if (option == 'k')
+            start->fabric.kernel_cm = false;
+        else if (option == 'r')
+            start->fabric.router_ignores_flows = true;
+        else
+            return EXIT_USAGE;
+    }
+    if (argc != optind + 1)
+        return cli_misuse("give one topology file, or - for standard input");
+    start->topology_path = argv[optind];
+    return EXIT_SUCCESS;
+}
+
+static int read_conf(struct start *start)
+{
+    static char text[MAX_CONF_SIZE + 1];
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    FILE *file = fopen(start->conf_path, "re");
+    const size_t size = file ? fread(text, 1, sizeof text, file) : 0;
+    const int error = !file || ferror(file) ? errno : size > MAX_CONF_SIZE ? EFBIG : 0;
+
+    if (file)
+        fclose(file);
+    if (error)
+        return cli_fail("cannot read %s: %s", start->conf_path, strerror(error));
+    if (strlen(text) != size)
+        return cli_fail("%s is not UTF-8 text", start->conf_path);
+    /* OpenSM would take either for part of a name or a value, and ignore the line. */
+    for (char *at = text; (at = strchr(at, '\r'));)
+        *at = '\n';
+    start->plan.opensm.extra_conf =
+        text + (strncmp(text, byte_order_mark, 3) == 0 ? strlen(byte_order_mark) : 0);
+    return EXIT_SUCCESS;
+}
+
+static int check_lid_space(const struct fabric *fabric, int lmc)
+{
+    uint64_t switches[MAX_SUBNETS] = {0};
+
+    for (uint32_t node = 0; node < fabric->topology.node_count; node++)
+        if (fabric->topology.nodes[node].type == NODE_SWITCH)
+            switches[topology_port(&fabric->topology, node, 0)->subnet]++;
+    for (uint32_t index = 0; index < fabric->topology.subnet_count; index++) {
+        const struct subnet_state *subnet = &fabric->subnets[index];
+        /* The block that has LID 0 is of no use to a port. */
+        const uint64_t blocks = subnet->ca_port_count + subnet->router_port_count + 1;
+
+        if ((blocks << lmc) + switches[index] > FIRST_MULTICAST_LID)
+            return cli_fail("with LMC %d, subnet %u needs more than the %d LIDs that there are",
+                            lmc, index + 1, FIRST_MULTICAST_LID - 1);
+    }
+    return EXIT_SUCCESS;
+}
+
+static int build_fabric(const struct start *start, struct fabric *fabric)
+{
+    char message[TOPOLOGY_ERROR_SIZE];
+    struct topology topology;
+
+    if (!topology_load(&topology, start->topology_path, stderr, message))
+        return cli_fail("%s", message);
+
+    const uint32_t subnets = topology.subnet_count;
+    const int error = subnets > MAX_SUBNETS ? 0 : fabric_create(fabric, &topology, start->fabric);
+    topology_free(&topology);
+    if (subnets > MAX_SUBNETS)
+        return cli_fail("%s has %u subnets, and the limit is %d", start->topology_path, subnets,
+                        MAX_SUBNETS);
+    if (error)
+        return cli_fail("cannot make the fabric's memory: %s", strerror(-error));
+    return check_lid_space(fabric, start->plan.opensm.lmc > 0 ? start->plan.opensm.lmc : 0);
+}
+
+static int check_modules(const struct start *start)
+{
+    char folder[PATH_MAX];
+
+    if (!launch_find_module(PRELOAD_MODULE, folder))
+        return cli_fail("%s is missing from %s", PRELOAD_MODULE, PKGLIBDIR);
+    if (start->plan.start_opensm && start->plan.opensm.plugin &&
+        !launch_find_module(PLUGIN_MODULE, folder))
+        return cli_fail("%s is missing from %s; try --no-plugin", PLUGIN_MODULE, PKGLIBDIR);
+    return EXIT_SUCCESS;
+}
+
+static int claim_failure(const char *directory, int error)
+{
+    switch (error) {
+    case -EBUSY:
+        return cli_fail("a fabric is already up in %s; run 'madfabric down', or set MADFABRIC_DIR",
+                        directory);
+    case -EPERM:
+        return cli_fail("%s must be your own, and closed to other users' writes", directory);
+    case -EEXIST:
+        return cli_fail("%s has files that a fabric would replace; use an empty one", directory);
+    default:
+        return cli_fail("cannot use %s: %s", directory, strerror(-error));
+    }
+}
+
+static int spawn_keeper(struct start *start)
+{
+    int sockets[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
+        return -errno;
+    start->plan.starter_fd = sockets[1];
+    start->keeper_fd = sockets[0];
+    if ((start->keeper = fork()) == 0) {
+        keeper_run(&start->plan);
+        _exit(EXIT_SUCCESS);
+    }
+    if (start->keeper < 0)
+        return -errno;
+    close(sockets[1]);
+    close(start->plan.lock_fd);
+    close(start->plan.fabric->memory_fd);
+    return 0;
+}
+
+static int await_report(struct start *start)
+{
+    struct pollfd polled[] = {{start->keeper_fd, POLLIN, 0}, {start->signal_fd, POLLIN, 0}};
+    struct signalfd_siginfo signal;
+    char report[KEEPER_REPORT_SIZE] = "";
+
+    while (TEMP_FAILURE_RETRY(poll(polled, 2, -1)) > 0 && !polled[0].revents)
+        if (read(start->signal_fd, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD)
+            return EXIT_SIGNALLED + (int)signal.ssi_signo;
+    if (recv(start->keeper_fd, report, sizeof report - 1, 0) <= 0)
+        return cli_fail("the fabric ended before it was up");
+    return strcmp(report, KEEPER_READY) == 0 ? EXIT_SUCCESS : cli_fail("%s", report);
+}
+
+static int catch_signals(struct start *start)
+{
+    static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    for (size_t i = 0; i < sizeof caught / sizeof *caught; i++)
+        sigaddset(&signals, caught[i]);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &start->old_mask);
+    start->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    return start->signal_fd < 0 ? cli_fail("cannot catch signals: %s", strerror(errno)) : 0;
+}
+
+int start_fabric(struct start *start)
+{
+    static struct fabric fabric;
+    int status;
+
+    /* The keeper replaces descriptors 0 to 2, so none of ours may be among them. */
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    if ((start->conf_path && (status = read_conf(start))) ||
+        (status = build_fabric(start, &fabric)) || (status = check_modules(start)) ||
+        (status = catch_signals(start)))
+        return status;
+    start->plan.fabric = &fabric;
+    start->plan.directory = start->directory;
+    if ((start->plan.lock_fd = directory_claim(start->directory)) < 0)
+        return claim_failure(start->directory, start->plan.lock_fd);
+
+    const int error = spawn_keeper(start);
+    if (error) {
+        directory_release(start->directory, start->plan.lock_fd);
+        return cli_fail("cannot start the fabric: %s", strerror(-error));
+    }
+    if ((status = await_report(start)))
+        start_undo(start);
+    return status;
+}
+
+void start_undo(struct start *start)
+{
+    int status = 0;
+
+    close(start->keeper_fd);
+    waitpid(start->keeper, &status, 0);
+    if (WIFSIGNALED(status))
+        directory_clear(start->directory);
+}

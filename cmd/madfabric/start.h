@@ -1,0 +1,44 @@
+/* What up and with have in common. */
+#ifndef CMD_MADFABRIC_START_H
+#define CMD_MADFABRIC_START_H
+
+#include <limits.h>
+#include <signal.h>
+
+#include "fabric/keeper/keeper.h"
+
+#define START_OPTIONS_HELP                                                                         \
+    "  --lmc N                 give each end port 2^N LIDs\n"                                      \
+    "  --opensm-conf FILE      add these lines to each OpenSM's configuration\n"                   \
+    "  --no-plugin             run OpenSM without the madrmpp plugin\n"                            \
+    "  --no-sm                 start no OpenSM\n"                                                  \
+    "  --no-kernel-cm          play hosts without the kernel's connection manager\n"               \
+    "  --router-ignores-flows  make routers always use base LIDs\n"
+
+enum {
+    EXIT_SIGNALLED = 128
+};
+
+struct start {
+    const char *topology_path;
+    const char *conf_path;
+    struct fabric_options fabric;
+    struct keeper_plan plan;
+    char directory[PATH_MAX];
+
+    pid_t keeper;
+    int keeper_fd;
+    int signal_fd; /* SIGINT, SIGTERM, SIGHUP and SIGCHLD, which start_fabric blocks. */
+    sigset_t old_mask;
+};
+
+/* Reads the options and the topology's name from all of argv. They return an exit status. */
+int start_parse(struct start *start, int argc, char **argv);
+
+/* In start->directory. Returns once every subnet is up, or else with nothing left behind. */
+int start_fabric(struct start *start);
+
+/* Takes it down, and waits for that. */
+void start_undo(struct start *start);
+
+#endif

@@ -1,0 +1,131 @@
+/* up, with and down. */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/madfabric/attach.h"
+#include "cmd/madfabric/commands.h"
+#include "cmd/madfabric/start.h"
+#include "fabric/keeper/directory.h"
+#include "fabric/keeper/launch.h"
+#include "fabric/state/control.h"
+
+static int up(int argc, char **argv)
+{
+    static struct start start;
+    int status = start_parse(&start, argc, argv);
+
+    directory_name(start.directory);
+    if (status || (status = start_fabric(&start)))
+        return status;
+    /* From here on the fabric outlives us. */
+    return send(start.keeper_fd, "", 1, MSG_NOSIGNAL) == 1 ? EXIT_SUCCESS
+                                                           : cli_fail("the fabric has ended");
+}
+
+const struct cli_command up_command = {
+    .name = "up",
+    .summary = "start a fabric, with OpenSM in each subnet",
+    .help = "up [OPTIONS] TOPOLOGY\n\n"
+            "Starts a fabric from ibnetdiscover's output, and returns when every subnet is up.\n"
+            "MADFABRIC_DIR names it; without that, each user has one.\n\n" START_OPTIONS_HELP,
+    .run = up,
+};
+
+static int run_to_end(const struct start *start, char **command)
+{
+    struct signalfd_siginfo signal;
+    const pid_t child = fork();
+    int status = 0;
+
+    if (child < 0)
+        return cli_fail("cannot run %s: %s", command[0], strerror(errno));
+    if (child == 0) {
+        sigprocmask(SIG_SETMASK, &start->old_mask, NULL);
+        setenv(DIRECTORY_VARIABLE, start->directory, true);
+        _exit(exec_failure(command[0], launch_exec(command)));
+    }
+    /* What the terminal sends has reached the command already. */
+    while (waitpid(child, &status, WNOHANG) == 0)
+        if (read(start->signal_fd, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
+            signal.ssi_code != SI_KERNEL)
+            kill(child, (int)signal.ssi_signo);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
+}
+
+static int with(int argc, char **argv)
+{
+    static struct start start;
+    const char *named = getenv(DIRECTORY_VARIABLE);
+    int separator = 1;
+
+    while (separator < argc && strcmp(argv[separator], "--") != 0)
+        separator++;
+    if (separator + 1 >= argc)
+        return cli_misuse("with needs a command after --");
+
+    int status = start_parse(&start, separator, argv);
+    directory_name(start.directory);
+    /* A fabric of its own, so that several can run at once. */
+    if (!named || !*named) {
+        const size_t used = strlen(start.directory);
+
+        snprintf(start.directory + used, PATH_MAX - used, "-%08" PRIx32, arc4random());
+    }
+    if (status || (status = start_fabric(&start)))
+        return status;
+    status = run_to_end(&start, argv + separator + 1);
+    start_undo(&start);
+    return status;
+}
+
+const struct cli_command with_command = {
+    .name = "with",
+    .summary = "start a fabric, run a command, and take the fabric down",
+    .help = "with [OPTIONS] TOPOLOGY -- COMMAND...\n\n"
+            "Runs COMMAND while a fabric is up, and exits with its status. Inside it, 'madfabric\n"
+            "run' starts programs on the hosts.\n\n" START_OPTIONS_HELP,
+    .run = with,
+};
+
+static int down(int argc, char **argv)
+{
+    char directory[PATH_MAX];
+    struct fabric fabric;
+
+    if (argc > 1)
+        return cli_misuse("down takes no arguments, not '%s'", argv[1]);
+    directory_name(directory);
+
+    int error = fabric_attach(&fabric, directory);
+    if (error == -ENOENT) {
+        if (!directory_clear(directory))
+            cli_fail("no fabric is up in %s", directory);
+        return EXIT_SUCCESS;
+    }
+    if (error)
+        return attach_failure(directory, error);
+
+    /* Its socket closes a moment before the process is gone. */
+    struct pollfd ends[] = {{fabric.control_fd, POLLIN, 0},
+                            {pidfd_open(control_peer(fabric.control_fd), 0), POLLIN, 0}};
+    error = control_request(&fabric, CONTROL_DOWN, -1);
+    TEMP_FAILURE_RETRY(poll(&ends[ends[1].fd >= 0], 1, -1));
+    if (error && error != -ECONNRESET && error != -EPIPE)
+        return cli_fail("the fabric is down, but its capture is cut short: %s", strerror(-error));
+    return EXIT_SUCCESS;
+}
+
+const struct cli_command down_command = {
+    .name = "down",
+    .summary = "stop the fabric and remove its files",
+    .help = "down\n\nStops the fabric and its OpenSMs. Programs still on it get errors.\n",
+    .run = down,
+};

@@ -1,0 +1,137 @@
+/* System calls here go round libc: its wrappers lead back into the preload, and are points where a
+ * thread could be cancelled with a lock. */
+#include "fabric/devices/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libmadrmpp/clock.h"
+
+/* Linux's own default limit. The table costs only the pages that are touched. */
+enum {
+    MAX_DESCRIPTORS = 1 << 20
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(struct device_file *) files[MAX_DESCRIPTORS];
+static atomic_int descriptors_used;
+
+int device_file_open(struct device_file *file, int flags)
+{
+    /* The device does not outlive an exec, so neither does its descriptor. */
+    const int fd = eventfd(0, EFD_CLOEXEC | (flags & O_NONBLOCK ? EFD_NONBLOCK : 0));
+
+    if (fd < 0)
+        return -errno;
+    if (fd >= MAX_DESCRIPTORS) {
+        syscall(SYS_close, fd);
+        return -EMFILE;
+    }
+    file->fd = fd;
+    file->opener = getpid();
+    file->users = 1;
+    file->readable = false;
+    pthread_mutex_lock(&lock);
+    atomic_store(&files[fd], file);
+    if (fd >= atomic_load(&descriptors_used))
+        atomic_store(&descriptors_used, fd + 1);
+    pthread_mutex_unlock(&lock);
+    return fd;
+}
+
+void device_file_set_readable(struct device_file *file, bool readable)
+{
+    eventfd_t count = 1;
+
+    if (readable == file->readable)
+        return;
+    file->readable = readable;
+    syscall(readable ? SYS_write : SYS_read, file->fd, &count, sizeof count);
+    if (readable && file->endpoint)
+        endpoint_wake_waiters(file->endpoint);
+}
+
+int device_file_wait(struct device_file *file)
+{
+    if (fcntl(file->fd, F_GETFL) & O_NONBLOCK)
+        return -EAGAIN;
+    return endpoint_wait(file->endpoint, &file->readable, NEVER);
+}
+
+static bool is_device(int fd)
+{
+    return fd >= 0 && fd < atomic_load(&descriptors_used) && atomic_load(&files[fd]);
+}
+
+struct device_file *device_file_get(int fd)
+{
+    if (!is_device(fd))
+        return NULL;
+    pthread_mutex_lock(&lock);
+
+    struct device_file *file = atomic_load(&files[fd]);
+    if (file)
+        file->users++;
+    pthread_mutex_unlock(&lock);
+    return file;
+}
+
+void device_file_put(struct device_file *file)
+{
+    const int saved_errno = errno;
+    const int fd = file->fd;
+
+    pthread_mutex_lock(&lock);
+
+    const bool is_last = !--file->users;
+    pthread_mutex_unlock(&lock);
+    if (!is_last)
+        return;
+    if (file->calls->release)
+        file->calls->release(file);
+    /* Only now, so that the device never signals a descriptor that has a new owner. */
+    syscall(SYS_close, fd);
+    errno = saved_errno;
+}
+
+bool device_file_close(int fd)
+{
+    struct device_file *file = device_file_get(fd);
+
+    if (!file)
+        return false;
+
+    /* A child of vfork shares our memory, but closes only its own descriptor. */
+    const bool is_ours = file->opener == getpid();
+    pthread_mutex_lock(&lock);
+    if (is_ours && atomic_exchange(&files[fd], NULL))
+        file->users--;
+    pthread_mutex_unlock(&lock);
+    device_file_put(file);
+    return is_ours;
+}
+
+void device_files_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void device_files_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+void device_files_disown(void)
+{
+    const int used = atomic_exchange(&descriptors_used, 0);
+    const long unusable = used ? syscall(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC) : -1;
+
+    for (int fd = 0; fd < used; fd++)
+        if (atomic_exchange(&files[fd], NULL))
+            syscall(SYS_dup3, unusable, fd, O_CLOEXEC);
+    if (unusable >= 0)
+        syscall(SYS_close, unusable);
+}

@@ -1,0 +1,16 @@
+/* The paths that the fabric takes over: /dev/infiniband and its part of /sys/class. */
+#ifndef FABRIC_DEVICES_PATHS_H
+#define FABRIC_DEVICES_PATHS_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+bool paths_are_ours(const char *path);
+
+/* Where the path really is. That is the path itself unless it is ours, and then it is in moved. */
+const char *paths_redirect(const char *path, char moved[PATH_MAX]);
+
+/* Opens a path of ours. Returns the descriptor or -errno. */
+int paths_open(const char *path, int flags);
+
+#endif

@@ -1,0 +1,23 @@
+/* A host's /sys/class and /dev/infiniband, as a real tree in the fabric's directory. Hosts with the
+ * same adapters share one, so its attribute files are empty: opening one gives sysfs_attribute. */
+#ifndef FABRIC_DEVICES_SYSFS_TREE_H
+#define FABRIC_DEVICES_SYSFS_TREE_H
+
+#include <limits.h>
+
+#include "fabric/topology/topology.h"
+
+#define ADAPTER_NAME "madfab"
+#define SYSFS_TREES "sys"
+
+/* The adapters of this node's host, itself first. Returns their count. */
+uint32_t adapters_list(const struct topology *topology, uint32_t node,
+                       uint32_t adapters[MAX_HOST_ADAPTERS]);
+
+void sysfs_tree_path(char path[PATH_MAX], const char *directory, const struct topology *topology,
+                     uint32_t node);
+
+/* Makes the tree if it is not there. Returns 0 or -errno. */
+int sysfs_tree_make(const char *directory, const struct topology *topology, uint32_t node);
+
+#endif

@@ -1,0 +1,70 @@
+/* What Linux's MAD layer does for one registered agent: it repeats requests, matches responses and,
+ * if asked to, does RMPP. Calls need the endpoint's lock. */
+#ifndef FABRIC_DEVICES_UMAD_AGENT_H
+#define FABRIC_DEVICES_UMAD_AGENT_H
+
+#include <madrmpp/rmpp.h>
+
+#include "fabric/devices/file.h"
+#include "fabric/management/datagram.h"
+#include "libmadrmpp/hash.h"
+
+enum {
+    MAX_FILE_AGENTS = 32
+};
+
+struct umad_file {
+    struct device_file file;
+    struct umad_device *device;
+    uint32_t port;
+    size_t header_size;
+    bool in_use; /* An agent has registered, so header_size is fixed. */
+    struct umad_agent *agents[MAX_FILE_AGENTS];
+    struct umad_message *unread;
+    uint32_t unread_count;
+    struct umad_file *prev, *next;
+};
+
+struct umad_agent {
+    struct umad_file *file;
+    uint32_t id;
+    uint32_t high_tid;
+    struct madrmpp_rmpp *engine;     /* Only for an agent that leaves RMPP to the kernel. */
+    struct waiting_send *by_tid;     /* Otherwise, its sends that wait for a response. */
+    struct waiting_send *by_timeout; /* The same, soonest first. */
+    bool busy;                       /* It has work or a timer, and is in the device's list. */
+    struct umad_agent *prev, *next;
+    UT_hash_handle hh;
+};
+
+/* All of a process's umad files share one. */
+struct umad_device {
+    struct endpoint endpoint;
+    struct umad_file *files;
+    struct umad_agent *agents; /* By high_tid. */
+    struct umad_agent *busy;
+};
+
+/* Without the lock. Returns 0 or -errno. */
+int umad_device_get(struct host *host, struct umad_device **device);
+void umad_device_mark_busy(struct umad_agent *agent);
+
+/* Queues a message for read. A timeout is the request's MAD header, with status ETIMEDOUT. */
+void umad_file_deliver(const struct umad_agent *agent, const struct madrmpp_address *peer,
+                       uint32_t status, const uint8_t *mad, size_t length);
+
+/* The two kinds of agent. Sending returns 0 or -errno, and advancing the next deadline. */
+struct madrmpp_rmpp *kernel_rmpp_new(void);
+int kernel_rmpp_send(struct umad_agent *agent, const struct madrmpp_message *message);
+void kernel_rmpp_receive(struct umad_agent *agent, const struct datagram *datagram);
+uint64_t kernel_rmpp_advance(struct umad_agent *agent);
+
+int raw_agent_send(struct umad_agent *agent, const struct madrmpp_message *message);
+void raw_agent_receive(struct umad_agent *agent, const struct datagram *datagram);
+uint64_t raw_agent_advance(struct umad_agent *agent);
+void raw_agent_clear(struct umad_agent *agent);
+
+int umad_agent_ioctl(struct umad_file *file, unsigned long request, void *argument);
+void umad_agent_free(struct umad_agent *agent);
+
+#endif

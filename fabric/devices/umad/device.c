@@ -1,0 +1,73 @@
+/* The endpoint that a process's umad files share. */
+#include "fabric/devices/umad/agent.h"
+
+#include <utlist.h>
+
+#include "libmadrmpp/clock.h"
+
+void umad_device_mark_busy(struct umad_agent *agent)
+{
+    if (!agent->busy)
+        DL_APPEND(agent->file->device->busy, agent);
+    agent->busy = true;
+}
+
+static void receive(void *context, endpoint_id from, const void *record, uint32_t length)
+{
+    const struct datagram *datagram = record;
+    struct umad_device *device = context;
+    struct umad_agent *agent;
+
+    (void)from;
+    (void)length;
+    HASH_FIND(hh, device->agents, &datagram->high_tid, sizeof datagram->high_tid, agent);
+    if (agent && agent->engine)
+        kernel_rmpp_receive(agent, datagram);
+    else if (agent)
+        raw_agent_receive(agent, datagram);
+}
+
+static uint64_t advance(void *context)
+{
+    struct umad_device *device = context;
+    struct umad_agent *agent, *next;
+    struct umad_file *file;
+    uint64_t earliest = NEVER;
+
+    if (atomic_load(&device->endpoint.fabric->gone)) {
+        DL_FOREACH (device->files, file)
+            device_file_set_readable(&file->file, true);
+        return NEVER;
+    }
+    DL_FOREACH_SAFE (device->busy, agent, next) {
+        const uint64_t deadline =
+            agent->engine ? kernel_rmpp_advance(agent) : raw_agent_advance(agent);
+
+        earliest = clock_earlier(earliest, deadline);
+        if (deadline == NEVER) {
+            agent->busy = false;
+            DL_DELETE(device->busy, agent);
+        }
+    }
+    return earliest;
+}
+
+int umad_device_get(struct host *host, struct umad_device **device)
+{
+    static const struct endpoint_device calls = {receive, advance, MAD_RING_SIZE};
+    int error = 0;
+
+    pthread_mutex_lock(&host->lock);
+    if (!host->umad) {
+        struct umad_device *made = calloc(1, sizeof *made);
+
+        error = made ? host_open_endpoint(host, &made->endpoint, &calls, made) : -ENOMEM;
+        if (error)
+            free(made);
+        else
+            host->umad = made;
+    }
+    *device = host->umad;
+    pthread_mutex_unlock(&host->lock);
+    return error;
+}

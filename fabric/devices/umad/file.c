@@ -1,0 +1,198 @@
+/* read and write on /dev/infiniband/umadN. */
+#include "fabric/devices/umad/umad.h"
+
+#include <madrmpp/flow.h>
+#include <utlist.h>
+
+#include "fabric/devices/umad/agent.h"
+#include "libmadrmpp/clock.h"
+#include "libmadrmpp/umad_address.h"
+
+/* Linux's limit on what waits to be read. */
+enum {
+    MAX_UNREAD = 200000,
+    MAX_SL = 15
+};
+
+struct umad_message {
+    struct umad_message *prev, *next;
+    size_t length;
+    ib_user_mad_t header; /* The MAD follows. */
+};
+
+void umad_file_deliver(const struct umad_agent *agent, const struct madrmpp_address *peer,
+                       uint32_t status, const uint8_t *mad, size_t length)
+{
+    struct umad_file *file = agent->file;
+    struct umad_message *message =
+        file->unread_count < MAX_UNREAD ? malloc(sizeof *message + length) : NULL;
+
+    if (!message) {
+        fabric_count_drop(file->device->endpoint.fabric, DROP_OVERRUN);
+        return;
+    }
+    message->length = length;
+    message->header = (ib_user_mad_t){
+        .agent_id = agent->id,
+        .status = status,
+        .length = (uint32_t)(file->header_size + length),
+        .addr = address_to_umad(peer),
+    };
+    /* Linux neither reports the Q_Key nor takes it from the program. */
+    message->header.addr.qkey = 0;
+    memcpy(message + 1, mad, length);
+    DL_APPEND(file->unread, message);
+    file->unread_count++;
+    device_file_set_readable(&file->file, true);
+}
+
+static ssize_t read_locked(struct umad_file *file, uint8_t *buffer, size_t size)
+{
+    struct umad_message *message = file->unread;
+
+    if (atomic_load(&file->device->endpoint.fabric->gone))
+        return -EIO;
+    if (!message)
+        return -EAGAIN;
+
+    /* Too little room for the whole message still gives its length and its first segment. */
+    const size_t whole = file->header_size + message->length;
+    const size_t length = size >= whole || message->length < MAD_SIZE ? message->length : MAD_SIZE;
+    if (size < file->header_size + length)
+        return -EINVAL;
+    memcpy(buffer, &message->header, file->header_size);
+    memcpy(buffer + file->header_size, message + 1, length);
+    if (size < whole)
+        return -ENOSPC;
+    DL_DELETE(file->unread, message);
+    free(message);
+    device_file_set_readable(&file->file, --file->unread_count);
+    return (ssize_t)whole;
+}
+
+static ssize_t read_message(struct device_file *generic, void *buffer, size_t size)
+{
+    struct umad_file *file = (struct umad_file *)generic;
+    ssize_t result;
+
+    do {
+        endpoint_lock(generic->endpoint);
+        if (!file->unread)
+            endpoint_poll(generic->endpoint);
+        result = read_locked(file, buffer, size);
+        endpoint_unlock(generic->endpoint);
+    } while (result == -EAGAIN && !(result = device_file_wait(generic)));
+
+    /* OpenSM retries at once and for ever. */
+    if (result == -EIO)
+        nanosleep(&(struct timespec){.tv_nsec = 10 * MILLISECOND}, NULL);
+    return result;
+}
+
+static bool is_valid_address(const struct madrmpp_address *address)
+{
+    return address->pkey_index < PKEY_TABLE_SIZE && !address->gid_index && address->sl <= MAX_SL &&
+           address->flow_label <= MADRMPP_FLOW_LABEL_MAX;
+}
+
+static int send_locked(struct umad_file *file, const ib_user_mad_t *header, uint8_t *mad,
+                       size_t length)
+{
+    struct umad_agent *agent =
+        header->agent_id < MAX_FILE_AGENTS ? file->agents[header->agent_id] : NULL;
+    struct madrmpp_message message = {
+        .peer = address_from_umad(&header->addr),
+        .mad = mad,
+        .length = length,
+        .timeout_ms = header->timeout_ms,
+        .retries = header->retries,
+    };
+
+    if (atomic_load(&file->device->endpoint.fabric->gone))
+        return -EIO;
+    if (!agent || !is_valid_address(&message.peer) ||
+        (length > MAD_SIZE && !(agent->engine && mad_is_rmpp(mad))))
+        return -EINVAL;
+    message.peer.qkey = message.peer.qpn ? UMAD_QKEY : 0;
+    if (!mad_is_response(mad))
+        wire_put(mad, MAD_TID_HIGH, agent->high_tid);
+    return agent->engine ? kernel_rmpp_send(agent, &message) : raw_agent_send(agent, &message);
+}
+
+static ssize_t write_message(struct device_file *generic, const void *buffer, size_t size)
+{
+    struct umad_file *file = (struct umad_file *)generic;
+    ib_user_mad_t header = {0};
+    uint8_t one_mad[MAD_SIZE] = {0};
+
+    if (size < file->header_size + RMPP_HEADER_END || size > INT_MAX)
+        return -EINVAL;
+
+    const size_t length = size - file->header_size;
+    uint8_t *mad = length > MAD_SIZE ? malloc(length) : one_mad;
+    if (!mad)
+        return -ENOMEM;
+    memcpy(&header, buffer, file->header_size);
+    memcpy(mad, (const uint8_t *)buffer + file->header_size, length);
+
+    endpoint_lock(generic->endpoint);
+    const int error = send_locked(file, &header, mad, length);
+    endpoint_advance(generic->endpoint);
+    endpoint_unlock(generic->endpoint);
+    if (mad != one_mad)
+        free(mad);
+    return error ? error : (ssize_t)size;
+}
+
+static int control(struct device_file *generic, unsigned long request, void *argument)
+{
+    endpoint_lock(generic->endpoint);
+
+    const int result = umad_agent_ioctl((struct umad_file *)generic, request, argument);
+    endpoint_unlock(generic->endpoint);
+    return result;
+}
+
+static void release(struct device_file *generic)
+{
+    struct umad_file *file = (struct umad_file *)generic;
+    struct umad_message *message, *next;
+
+    endpoint_lock(generic->endpoint);
+    for (size_t id = 0; id < MAX_FILE_AGENTS; id++)
+        if (file->agents[id])
+            umad_agent_free(file->agents[id]);
+    DL_DELETE(file->device->files, file);
+    endpoint_unlock(generic->endpoint);
+    DL_FOREACH_SAFE (file->unread, message, next)
+        free(message);
+    free(file);
+}
+
+int umad_device_open(struct host *host, uint32_t port, int flags)
+{
+    static const struct device_file_calls calls = {read_message, write_message, control, release};
+    struct umad_device *device;
+    int result = umad_device_get(host, &device);
+
+    if (result)
+        return result;
+
+    struct umad_file *file = malloc(sizeof *file);
+    if (!file)
+        return -ENOMEM;
+    *file = (struct umad_file){
+        .file = {.calls = &calls, .host = host, .endpoint = &device->endpoint},
+        .device = device,
+        .port = port,
+        .header_size = offsetof(ib_user_mad_t, addr.pkey_index),
+    };
+    if ((result = device_file_open(&file->file, flags)) < 0) {
+        free(file);
+        return result;
+    }
+    endpoint_lock(&device->endpoint);
+    DL_APPEND(device->files, file);
+    endpoint_unlock(&device->endpoint);
+    return result;
+}

@@ -1,0 +1,73 @@
+/* /dev/infiniband/issmN: the port says that it has a subnet manager while this is open. */
+#include "fabric/devices/umad/umad.h"
+
+#include <fcntl.h>
+
+#include "fabric/devices/umad/agent.h"
+#include "fabric/management/traps.h"
+#include "libmadrmpp/clock.h"
+
+struct issm_file {
+    struct device_file file;
+    struct endpoint *endpoint;
+    uint32_t port;
+};
+
+static void announce(const struct issm_file *file, bool is_sm)
+{
+    endpoint_lock(file->endpoint);
+    trap_set_is_sm(file->endpoint, file->port, is_sm);
+    endpoint_advance(file->endpoint);
+    endpoint_unlock(file->endpoint);
+}
+
+static void release(struct device_file *generic)
+{
+    struct issm_file *file = (struct issm_file *)generic;
+
+    announce(file, false);
+    atomic_store(&generic->host->fabric.ports[file->port].sm_client, 0);
+    free(file);
+}
+
+static int claim(struct fabric *fabric, uint32_t port, int flags)
+{
+    const struct timespec pause = clock_timespec(50 * MILLISECOND);
+
+    for (uint32_t nobody = 0;
+         !atomic_compare_exchange_strong(&fabric->ports[port].sm_client, &nobody, fabric->client);
+         nobody = 0) {
+        if (flags & O_NONBLOCK)
+            return -EAGAIN;
+        if (atomic_load(&fabric->gone))
+            return -ENODEV;
+        if (nanosleep(&pause, NULL) != 0)
+            return -EINTR;
+    }
+    return 0;
+}
+
+int issm_device_open(struct host *host, uint32_t port, int flags)
+{
+    static const struct device_file_calls calls = {.release = release};
+    struct umad_device *device;
+    int result = umad_device_get(host, &device);
+
+    if (result)
+        return result;
+    device->endpoint.inbox->opened_issm = true;
+    if ((result = claim(&host->fabric, port, flags)))
+        return result;
+
+    struct issm_file *file = malloc(sizeof *file);
+    if (file)
+        *file = (struct issm_file){{.calls = &calls, .host = host}, &device->endpoint, port};
+    result = file ? device_file_open(&file->file, flags) : -ENOMEM;
+    if (result >= 0) {
+        announce(file, true);
+    } else {
+        atomic_store(&host->fabric.ports[port].sm_client, 0);
+        free(file);
+    }
+    return result;
+}

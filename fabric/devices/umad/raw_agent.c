@@ -1,0 +1,144 @@
+/* An agent that gets each MAD as it comes. A send with a timeout waits for one response. */
+#include "fabric/devices/umad/agent.h"
+
+#include <utlist.h>
+
+#include "libmadrmpp/clock.h"
+
+struct send_key {
+    uint64_t tid;
+    uint64_t mgmt_class;
+};
+
+struct waiting_send {
+    struct send_key key;
+    uint64_t deadline, timeout;
+    uint32_t retries;
+    struct madrmpp_address peer;
+    uint8_t mad[MAD_SIZE];
+    struct waiting_send *prev, *next;
+    UT_hash_handle hh;
+};
+
+static struct send_key key_of(const uint8_t *mad)
+{
+    return (struct send_key){wire_get(mad, MAD_TID), wire_get(mad, MAD_CLASS)};
+}
+
+static struct waiting_send *find_send(const struct umad_agent *agent, const uint8_t *mad)
+{
+    const struct send_key key = key_of(mad);
+    struct waiting_send *send;
+
+    HASH_FIND(hh, agent->by_tid, &key, sizeof key, send);
+    return send;
+}
+
+static bool transmit(const struct umad_agent *agent, const struct madrmpp_address *peer,
+                     const uint8_t *mad)
+{
+    return datagram_send(&agent->file->device->endpoint, agent->file->port, peer, mad);
+}
+
+/* Timeouts are mostly all alike, so the search from the end stops at once. */
+static void start_timer(struct umad_agent *agent, struct waiting_send *send, uint64_t now)
+{
+    struct waiting_send *earlier = agent->by_timeout ? agent->by_timeout->prev : NULL;
+
+    send->deadline = now + send->timeout;
+    while (earlier && earlier->deadline > send->deadline)
+        earlier = earlier == agent->by_timeout ? NULL : earlier->prev;
+    DL_APPEND_ELEM(agent->by_timeout, earlier, send);
+}
+
+static void finish(struct umad_agent *agent, struct waiting_send *send)
+{
+    HASH_DEL(agent->by_tid, send);
+    DL_DELETE(agent->by_timeout, send);
+    free(send);
+}
+
+int raw_agent_send(struct umad_agent *agent, const struct madrmpp_message *message)
+{
+    const uint8_t *mad = message->mad;
+
+    /* RMPP's segments share a TID; other requests must not. */
+    if (!mad_is_response(mad) && !mad_is_rmpp(mad) && find_send(agent, mad))
+        return -EINVAL;
+    if (!transmit(agent, &message->peer, mad))
+        return -EINVAL;
+    if (!message->timeout_ms)
+        return 0;
+
+    struct waiting_send *send = malloc(sizeof *send);
+    if (!send)
+        return -ENOMEM;
+    send->key = key_of(mad);
+    send->timeout = message->timeout_ms * MILLISECOND;
+    send->retries = message->retries;
+    send->peer = message->peer;
+    memcpy(send->mad, mad, MAD_SIZE);
+    HASH_ADD(hh, agent->by_tid, key, sizeof send->key, send);
+    if (!send->hh.tbl) {
+        free(send);
+        return -ENOMEM;
+    }
+    start_timer(agent, send, clock_now());
+    umad_device_mark_busy(agent);
+    return 0;
+}
+
+/* Linux does not check who answers, only that the answer comes to the same address of ours. */
+static bool answers(const struct fabric *fabric, const struct datagram *response,
+                    const struct waiting_send *send)
+{
+    if (mad_is_response(send->mad))
+        return false;
+    if (send->key.mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
+        return true;
+    return send->peer.has_grh == response->from.has_grh &&
+           (send->peer.has_grh || port_path_bits(fabric, response->port, send->peer.path_bits) ==
+                                      response->from.path_bits);
+}
+
+void raw_agent_receive(struct umad_agent *agent, const struct datagram *datagram)
+{
+    if (mad_is_response(datagram->mad)) {
+        struct waiting_send *send = find_send(agent, datagram->mad);
+
+        if (send && answers(agent->file->device->endpoint.fabric, datagram, send))
+            finish(agent, send);
+        else if (!mad_is_rmpp(datagram->mad))
+            return;
+    }
+    umad_file_deliver(agent, &datagram->from, 0, datagram->mad, MAD_SIZE);
+}
+
+uint64_t raw_agent_advance(struct umad_agent *agent)
+{
+    const uint64_t now = agent->by_timeout ? clock_now() : 0;
+    struct waiting_send *send;
+
+    while ((send = agent->by_timeout) && send->deadline <= now) {
+        if (send->retries) {
+            send->retries--;
+            DL_DELETE(agent->by_timeout, send);
+            start_timer(agent, send, now);
+            transmit(agent, &send->peer, send->mad);
+        } else {
+            umad_file_deliver(agent, &send->peer, ETIMEDOUT, send->mad, MAD_HEADER_SIZE);
+            finish(agent, send);
+        }
+    }
+    return send ? send->deadline : NEVER;
+}
+
+void raw_agent_clear(struct umad_agent *agent)
+{
+    struct waiting_send *send, *next;
+
+    HASH_CLEAR(hh, agent->by_tid);
+    DL_FOREACH_SAFE (agent->by_timeout, send, next)
+        free(send);
+    agent->by_timeout = NULL;
+}

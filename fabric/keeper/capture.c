@@ -1,0 +1,110 @@
+#include "fabric/keeper/capture.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "fabric/keeper/frame.h"
+#include "libmadrmpp/clock.h"
+
+/* Wireshark reads InfiniBand only inside ERF records. */
+enum {
+    ERF_TYPE = WIRE_FIELD(8, 0, 8),
+    ERF_FLAGS = WIRE_FIELD(9, 0, 8),
+    ERF_RECORD_LENGTH = WIRE_FIELD(10, 0, 16),
+    ERF_WIRE_LENGTH = WIRE_FIELD(14, 0, 16),
+    ERF_SIZE = 16,
+    ERF_INFINIBAND = 21,
+    ERF_VARYING_LENGTH = 4,
+};
+
+enum {
+    PACKETS_PER_TURN = 4096
+};
+
+static void write_leg(struct capture *capture, const struct captured_packet *captured,
+                      const struct leg *leg, const struct packet *packet)
+{
+    uint8_t record[ERF_SIZE + MAX_FRAME_SIZE];
+    const size_t size = frame_build(&captured->route, leg, packet, record + ERF_SIZE);
+    const uint64_t time = htole64((uint64_t)captured->time.tv_sec << 32 |
+                                  ((uint64_t)captured->time.tv_nsec << 32) / SECOND);
+    const struct pcap_pkthdr header = {
+        .ts = {captured->time.tv_sec, captured->time.tv_nsec / (long)MICROSECOND},
+        .caplen = (uint32_t)(ERF_SIZE + size),
+        .len = (uint32_t)(ERF_SIZE + size),
+    };
+
+    memset(record, 0, ERF_SIZE);
+    memcpy(record, &time, sizeof time);
+    wire_put(record, ERF_TYPE, ERF_INFINIBAND);
+    wire_put(record, ERF_FLAGS, ERF_VARYING_LENGTH);
+    wire_put(record, ERF_RECORD_LENGTH, ERF_SIZE + size);
+    wire_put(record, ERF_WIRE_LENGTH, size);
+    /* The last byte before the CRCs, so that the headers still decode. */
+    if (captured->corrupt)
+        record[ERF_SIZE + size - VCRC_SIZE - ICRC_SIZE - 1] ^= 1;
+    pcap_dump((u_char *)capture->file, &header, record);
+}
+
+bool capture_drain(struct capture *capture)
+{
+    struct {
+        struct captured_packet captured;
+        uint8_t bytes[MAX_TRANSPORT_HEADERS + MAX_PAYLOAD];
+    } message;
+    const struct captured_packet *captured = &message.captured;
+    uint32_t count = 0;
+    ssize_t size;
+
+    for (; count < PACKETS_PER_TURN && (size = recv(capture->socket_fd, &message, sizeof message,
+                                                    MSG_DONTWAIT)) >= (ssize_t)sizeof *captured;
+         count++) {
+        const struct packet packet = {
+            .headers = message.bytes,
+            .payload = message.bytes + captured->headers_size,
+            .headers_size = captured->headers_size,
+            .payload_size = (uint32_t)((size_t)size - sizeof *captured - captured->headers_size),
+        };
+
+        for (uint32_t i = 0; capture->file && !capture->error && i < captured->route.leg_count; i++)
+            write_leg(capture, captured, &captured->route.legs[i], &packet);
+    }
+    if (capture->file && !capture->error &&
+        (pcap_dump_flush(capture->file) != 0 || ferror(pcap_dump_file(capture->file))))
+        capture->error = errno == EAGAIN ? -EIO : -errno;
+    return count == PACKETS_PER_TURN;
+}
+
+int capture_start(struct capture *capture, int fd)
+{
+    FILE *stream = capture->file ? NULL : fdopen(fd, "w");
+
+    if (!stream) {
+        close(fd);
+        return capture->file ? -EBUSY : -ENOMEM;
+    }
+    if (!capture->format)
+        capture->format = pcap_open_dead(DLT_ERF, ERF_SIZE + MAX_FRAME_SIZE);
+    capture->file = capture->format ? pcap_dump_fopen(capture->format, stream) : NULL;
+    if (!capture->file)
+        return -ENOMEM;
+    capture->error = 0;
+    capture_drain(capture);
+    if (capture->error)
+        return capture_stop(capture);
+    tap_switch(capture->fabric, TAP_CAPTURE, true);
+    return 0;
+}
+
+int capture_stop(struct capture *capture)
+{
+    if (!capture->file)
+        return -ESRCH;
+    tap_switch(capture->fabric, TAP_CAPTURE, false);
+    while (capture_drain(capture))
+        continue;
+    pcap_dump_close(capture->file);
+    capture->file = NULL;
+    return capture->error;
+}

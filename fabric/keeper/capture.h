@@ -1,0 +1,26 @@
+/* Writes the packets that senders tap to a pcap file. They all come through one socket, which keeps
+ * their order. */
+#ifndef FABRIC_KEEPER_CAPTURE_H
+#define FABRIC_KEEPER_CAPTURE_H
+
+#include <pcap/pcap.h>
+
+#include "fabric/state/fabric.h"
+
+struct capture {
+    const struct fabric *fabric;
+    int socket_fd;
+    pcap_t *format;
+    pcap_dumper_t *file; /* NULL unless capturing. */
+    int error;
+};
+
+/* Takes over the descriptor. They return 0 or -errno: -EBUSY if it has started already, -ESRCH if
+ * it has not, or the first error in writing. */
+int capture_start(struct capture *capture, int fd);
+int capture_stop(struct capture *capture);
+
+/* Writes what waits in the socket. Returns true if there may be more. */
+bool capture_drain(struct capture *capture);
+
+#endif

@@ -1,0 +1,309 @@
+#include "fabric/link/endpoint.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "fabric/link/thread.h"
+#include "libmadrmpp/clock.h"
+
+/* About what it costs to wake a sleeping core. */
+#define SPIN_TIME (40 * MICROSECOND)
+/* How long the thread leaves the work to a program that has stopped calling. */
+#define NAP_TIME (500 * MICROSECOND)
+/* How long a delayed packet waits for another to overtake it. */
+#define DELAY_TIME MILLISECOND
+
+static void send_now(struct endpoint *endpoint, endpoint_id to, const void *record, uint32_t length)
+{
+    struct ring *ring = channels_ring_to(&endpoint->channels, to);
+    void *room = ring ? ring_reserve(ring, length) : NULL;
+
+    if (!room) {
+        fabric_count_drop(endpoint->fabric, ring ? DROP_OVERRUN : DROP_NO_QP);
+        return;
+    }
+    memcpy(room, record, length);
+    ring_commit(ring, length);
+    if (to == endpoint->id)
+        endpoint->sent_to_self = true;
+    else
+        inbox_notify(inbox_of(endpoint->fabric, to));
+}
+
+static void send_delayed(struct endpoint *endpoint)
+{
+    if (!endpoint->delayed.record)
+        return;
+    send_now(endpoint, endpoint->delayed.to, endpoint->delayed.record, endpoint->delayed.length);
+    free(endpoint->delayed.record);
+    endpoint->delayed.record = NULL;
+}
+
+void endpoint_send(struct endpoint *endpoint, endpoint_id to, const void *record, uint32_t length,
+                   enum fate fate)
+{
+    if (fate == FATE_LOST)
+        return;
+    if (fate == FATE_DELAYED && !endpoint->delayed.record &&
+        (endpoint->delayed.record = malloc(length))) {
+        memcpy(endpoint->delayed.record, record, length);
+        endpoint->delayed.length = length;
+        endpoint->delayed.to = to;
+        endpoint->delayed.until = clock_now() + DELAY_TIME;
+        endpoint_schedule(endpoint, endpoint->delayed.until);
+        return;
+    }
+    if (fate == FATE_REPEATED)
+        send_now(endpoint, to, record, length);
+    send_now(endpoint, to, record, length);
+    send_delayed(endpoint);
+}
+
+static bool receive(struct endpoint *endpoint)
+{
+    endpoint->sent_to_self = false;
+    return channels_receive(&endpoint->channels, endpoint->calls->receive, endpoint->device);
+}
+
+/* Returns the device's next deadline. */
+static uint64_t advance(struct endpoint *endpoint)
+{
+    uint64_t deadline = endpoint->calls->advance(endpoint->device);
+
+    while (endpoint->sent_to_self && receive(endpoint))
+        deadline = endpoint->calls->advance(endpoint->device);
+    return deadline;
+}
+
+void endpoint_schedule(struct endpoint *endpoint, uint64_t deadline)
+{
+    if (deadline >= endpoint->thread_wakes_at)
+        return;
+    endpoint->thread_wakes_at = deadline;
+    inbox_wake(endpoint->inbox, SLEEPER_THREAD);
+}
+
+void endpoint_advance(struct endpoint *endpoint)
+{
+    endpoint_schedule(endpoint, advance(endpoint));
+}
+
+static bool serve(struct endpoint *endpoint)
+{
+    if (!receive(endpoint))
+        return false;
+    endpoint_advance(endpoint);
+    return true;
+}
+
+void endpoint_poll(struct endpoint *endpoint)
+{
+    endpoint->polls++;
+    serve(endpoint);
+}
+
+/* Has senders wake the thread, and takes what they sent before they could know. */
+static void arm_thread(struct endpoint *endpoint)
+{
+    atomic_fetch_or(&endpoint->inbox->armed, SLEEPER_THREAD);
+    /* A turn is bounded, so more may wait. */
+    if (serve(endpoint) && serve(endpoint))
+        endpoint_schedule(endpoint, 0);
+}
+
+void endpoint_hand_over(struct endpoint *endpoint)
+{
+    endpoint->polls_seen = endpoint->polls;
+    if (endpoint->napping && !endpoint->waiters)
+        arm_thread(endpoint);
+    endpoint->napping = false;
+}
+
+/* Yields, since the process that we wait for may need this very core. */
+static void spin_unlocked(struct endpoint *endpoint)
+{
+    const uint64_t patience = clock_now() + SPIN_TIME;
+
+    endpoint_unlock(endpoint);
+    do
+        sched_yield();
+    while (atomic_load(&endpoint->lock_wanted) && clock_now() < patience);
+    endpoint_lock(endpoint);
+}
+
+static uint64_t take_turn(struct endpoint *endpoint, bool *received)
+{
+    if (endpoint->delayed.record && clock_now() >= endpoint->delayed.until)
+        send_delayed(endpoint);
+    *received = receive(endpoint);
+
+    const uint64_t deadline = advance(endpoint);
+    return endpoint->delayed.record ? clock_earlier(deadline, endpoint->delayed.until) : deadline;
+}
+
+static void *run_thread(void *argument)
+{
+    struct endpoint *endpoint = argument;
+    struct inbox *inbox = endpoint->inbox;
+    uint64_t spin_until = 0;
+
+    endpoint_lock(endpoint);
+    while (!endpoint->closing) {
+        const uint32_t bell = atomic_load(&inbox->bell);
+        const uint64_t now = clock_now();
+        bool received;
+
+        endpoint->thread_wakes_at = 0;
+        endpoint->napping = endpoint->polls != endpoint->polls_seen;
+        endpoint->polls_seen = endpoint->polls;
+
+        const bool on_duty = !endpoint->napping && !endpoint->waiters;
+        const bool spinning = on_duty && now < spin_until;
+        if (on_duty && !spinning)
+            atomic_fetch_or(&inbox->armed, SLEEPER_THREAD);
+        else if (atomic_load(&inbox->armed) & SLEEPER_THREAD)
+            atomic_fetch_and(&inbox->armed, ~(uint32_t)SLEEPER_THREAD);
+
+        uint64_t deadline = take_turn(endpoint, &received);
+        if (received)
+            spin_until = clock_now() + SPIN_TIME;
+        if (spinning || (on_duty && received)) {
+            if (!received || atomic_load(&endpoint->lock_wanted))
+                spin_unlocked(endpoint);
+            continue;
+        }
+        if (endpoint->napping)
+            deadline = clock_earlier(deadline, now + NAP_TIME);
+        endpoint->thread_wakes_at = deadline;
+        endpoint_unlock(endpoint);
+        inbox_sleep(inbox, bell, SLEEPER_THREAD, deadline);
+        endpoint_lock(endpoint);
+    }
+    endpoint_unlock(endpoint);
+    return NULL;
+}
+
+static void stop_waiting(struct endpoint *endpoint)
+{
+    if (--endpoint->waiters)
+        return;
+    if (atomic_load(&endpoint->inbox->armed) & SLEEPER_PROGRAM)
+        atomic_fetch_and(&endpoint->inbox->armed, ~(uint32_t)SLEEPER_PROGRAM);
+    if (!endpoint->napping)
+        arm_thread(endpoint);
+}
+
+static void cancel_waiting(void *argument)
+{
+    endpoint_lock(argument);
+    stop_waiting(argument);
+    endpoint_unlock(argument);
+}
+
+/* OpenSM stops its receiver by cancelling it in poll. */
+static int sleep_cancellably(struct endpoint *endpoint, uint32_t bell, uint64_t deadline)
+{
+    int result, old_type;
+
+    endpoint_unlock(endpoint);
+    pthread_cleanup_push(cancel_waiting, endpoint);
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &old_type);
+    result = inbox_sleep(endpoint->inbox, bell, SLEEPER_PROGRAM, deadline);
+    pthread_setcanceltype(old_type, &old_type);
+    pthread_cleanup_pop(0);
+    endpoint_lock(endpoint);
+    return result;
+}
+
+static int wait_locked(struct endpoint *endpoint, const bool *ready, uint64_t deadline)
+{
+    struct inbox *inbox = endpoint->inbox;
+    uint64_t spin_until = clock_now() + SPIN_TIME;
+
+    for (;;) {
+        const uint32_t bell = atomic_load(&inbox->bell);
+        const uint64_t now = clock_now();
+        const bool spinning = now < spin_until;
+
+        if (!spinning)
+            atomic_fetch_or(&inbox->armed, SLEEPER_PROGRAM);
+
+        const bool served = serve(endpoint);
+        if (*ready)
+            return 0;
+        if (now >= deadline)
+            return -ETIMEDOUT;
+        if (served)
+            spin_until = now + SPIN_TIME;
+        if (served || spinning)
+            spin_unlocked(endpoint);
+        else if (sleep_cancellably(endpoint, bell, deadline) && !*ready)
+            return -EINTR;
+    }
+}
+
+int endpoint_wait(struct endpoint *endpoint, const bool *ready, uint64_t deadline)
+{
+    int result = 0;
+
+    pthread_testcancel();
+    endpoint_lock(endpoint);
+    endpoint->polls++;
+    if (!*ready) {
+        endpoint->waiters++;
+        if (atomic_load(&endpoint->inbox->armed) & SLEEPER_THREAD)
+            atomic_fetch_and(&endpoint->inbox->armed, ~(uint32_t)SLEEPER_THREAD);
+        result = wait_locked(endpoint, ready, deadline);
+        stop_waiting(endpoint);
+    }
+    endpoint_unlock(endpoint);
+    return result;
+}
+
+void endpoint_wake_waiters(struct endpoint *endpoint)
+{
+    /* If it is not armed, they are spinning or a sender has just woken them. */
+    if (endpoint->waiters &&
+        atomic_fetch_and(&endpoint->inbox->armed, ~(uint32_t)SLEEPER_PROGRAM) & SLEEPER_PROGRAM)
+        inbox_wake(endpoint->inbox, SLEEPER_PROGRAM);
+}
+
+int endpoint_open(struct endpoint *endpoint, struct fabric *fabric, uint32_t host,
+                  const struct endpoint_device *calls, void *device)
+{
+    const endpoint_id id = inbox_open(fabric, host, calls ? calls->ring_size : 0);
+
+    if (!id)
+        return -EUSERS;
+    *endpoint = (struct endpoint){
+        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .fabric = fabric,
+        .inbox = inbox_of(fabric, id),
+        .id = id,
+        .calls = calls,
+        .device = device,
+    };
+
+    int error = channels_init(&endpoint->channels, fabric, id);
+    if (!error && calls)
+        error = thread_start(&endpoint->thread, run_thread, endpoint);
+    if (error) {
+        free(endpoint->channels.outgoing);
+        inbox_close(fabric, endpoint->inbox);
+    }
+    return error;
+}
+
+void endpoint_close(struct endpoint *endpoint)
+{
+    endpoint_lock(endpoint);
+    endpoint->closing = true;
+    send_delayed(endpoint);
+    inbox_wake(endpoint->inbox, SLEEPER_THREAD);
+    endpoint_unlock(endpoint);
+    if (endpoint->calls)
+        pthread_join(endpoint->thread, NULL);
+    channels_free(&endpoint->channels);
+    inbox_close(endpoint->fabric, endpoint->inbox);
+}

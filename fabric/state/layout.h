@@ -1,0 +1,25 @@
+/* Where each table lies in the fabric's memory. The memory is sparse: a table costs only the pages
+ * that are touched. */
+#ifndef FABRIC_STATE_LAYOUT_H
+#define FABRIC_STATE_LAYOUT_H
+
+#include <stddef.h>
+
+#include "fabric/state/fabric.h"
+
+/* Rings follow the tables, at fixed distances. */
+#define FIRST_RING_OFFSET (UINT64_C(1) << 40)
+#define RING_SPACING (UINT64_C(1) << 24)
+#define FABRIC_MEMORY_SIZE (FIRST_RING_OFFSET + (RING_SPACING << 32))
+
+/* Maps fabric->memory_fd and points the fabric at its tables, given the counts in a header. Sets
+ * that header's size. Returns 0 or -errno. */
+int layout_map(struct fabric *fabric, struct fabric_header *counts);
+
+/* ports_by_guid has this many entries. */
+uint32_t layout_guid_table_size(uint32_t port_count);
+
+/* Where the port with this GUID is in ports_by_guid, or would go. */
+uint32_t *layout_guid_entry(const struct fabric *fabric, uint64_t guid);
+
+#endif

@@ -1,0 +1,143 @@
+#include "fabric/subnet/cable.h"
+
+#include <infiniband/verbs.h>
+
+#include "fabric/subnet/switch.h"
+#include "libmadrmpp/wire/packet.h"
+
+enum {
+    EIGHT_VLS = 4,
+    ARBITRATION_ENTRIES = 8,
+    RESPONSE_TIME_CODE = 16,
+    BOTH_DIRECTIONS = 3,
+    COMMON_CAPABILITIES = IBV_PORT_TRAP_SUP | IBV_PORT_SL_MAP_SUP | IBV_PORT_SYS_IMAGE_GUID_SUP |
+                          IBV_PORT_EXTENDED_SPEEDS_SUP | IBV_PORT_CAP_MASK2_SUP,
+    CA_CAPABILITIES = IBV_PORT_AUTO_MIGR_SUP | IBV_PORT_CM_SUP | IBV_PORT_CAP_MASK_NOTICE_SUP |
+                      IBV_PORT_CLIENT_REG_SUP,
+    CAPABILITIES2 =
+        IBV_PORT_LINK_WIDTH_2X_SUP | IBV_PORT_LINK_SPEED_HDR_SUP | IBV_PORT_LINK_SPEED_NDR_SUP,
+};
+
+static uint8_t width_bit(uint8_t lanes)
+{
+    static const uint8_t bits[] = {[1] = 1, [2] = 16, [4] = 2, [8] = 4, [12] = 8};
+
+    return lanes < sizeof bits && bits[lanes] ? bits[lanes] : bits[4];
+}
+
+/* A port supports its link's speed and all slower ones. */
+static void set_link(uint8_t *info, const struct topology_port *port)
+{
+    const uint32_t speed = 1U << (port->speed < SPEED_QDR ? port->speed : SPEED_QDR);
+    const uint32_t fastest = port->speed < SPEED_NDR ? port->speed : SPEED_NDR;
+    const uint32_t extended = port->speed < SPEED_FDR ? 0 : 1U << (fastest - SPEED_FDR);
+    const uint32_t all_extended = extended ? 2 * extended - 1 : 0;
+
+    wire_put(info, PORT_WIDTH_ACTIVE, width_bit(port->lanes));
+    wire_put(info, PORT_WIDTH_SUPPORTED, width_bit(port->lanes) | width_bit(1));
+    wire_put(info, PORT_WIDTH_ENABLED, width_bit(port->lanes) | width_bit(1));
+    wire_put(info, PORT_SPEED_ACTIVE, speed);
+    wire_put(info, PORT_SPEED_SUPPORTED, 2 * speed - 1);
+    wire_put(info, PORT_SPEED_ENABLED, 2 * speed - 1);
+    wire_put(info, PORT_EXT_SPEED_ACTIVE, extended);
+    wire_put(info, PORT_EXT_SPEED_SUPPORTED, all_extended);
+    wire_put(info, PORT_EXT_SPEED_ENABLED, all_extended);
+}
+
+static void power_on_port(const struct fabric *fabric, uint32_t index)
+{
+    const struct topology_port *port = &fabric->topology.ports[index];
+    const struct topology_node *node = fabric_node_of(fabric, index);
+    const bool is_port0 = !port->number;
+    const bool linked = is_port0 || port->peer != NO_INDEX;
+    uint8_t *info = fabric->ports[index].info;
+
+    set_link(info, port);
+    wire_put(info, PORT_STATE, linked ? STATE_INIT : STATE_DOWN);
+    if (is_port0 && !node->enhanced_port0)
+        wire_put(info, PORT_STATE, STATE_ACTIVE);
+    wire_put(info, PORT_PHYSICAL_STATE, linked ? PHYSICAL_LINK_UP : PHYSICAL_POLLING);
+    wire_put(info, PORT_DOWN_DEFAULT, PHYSICAL_POLLING);
+    wire_put(info, PORT_NEIGHBOR_MTU, IBV_MTU_4096);
+    wire_put(info, PORT_MTU_CAP, IBV_MTU_4096);
+    wire_put(info, PORT_VL_CAP, EIGHT_VLS);
+    wire_put(info, PORT_OPERATIONAL_VLS, EIGHT_VLS);
+    wire_put(info, PORT_HIGH_ARBITRATION_CAP, ARBITRATION_ENTRIES);
+    wire_put(info, PORT_LOW_ARBITRATION_CAP, ARBITRATION_ENTRIES);
+    fabric->ports[index].pkeys[0] = DEFAULT_PKEY;
+    fabric->ports[index].fdr10_enabled = port->speed >= SPEED_FDR10;
+    if (end_port_of(fabric, index) != index)
+        return;
+
+    /* A port remembers its LID, so OpenSM gives the file's LIDs back where they still fit. */
+    wire_put(info, PORT_LID, port->lid < FIRST_MULTICAST_LID ? port->lid : 0);
+    wire_put(info, PORT_PREFIX, MADRMPP_LINK_LOCAL_PREFIX);
+    wire_put(info, PORT_CAPABILITIES,
+             COMMON_CAPABILITIES | (node->type == NODE_CA ? CA_CAPABILITIES : 0));
+    wire_put(info, PORT_CAPABILITIES2, CAPABILITIES2);
+    wire_put(info, PORT_GUID_CAP, 1);
+    wire_put(info, PORT_RESPONSE_TIME, RESPONSE_TIME_CODE);
+}
+
+void cable_power_on(const struct fabric *fabric)
+{
+    for (uint32_t index = 0; index < fabric->topology.node_count; index++) {
+        const struct topology_node *node = &fabric->topology.nodes[index];
+        struct switch_state *state = switch_of(fabric, node->first_port);
+
+        for (uint32_t number = !state; number <= node->port_count; number++)
+            power_on_port(fabric, node->first_port + number);
+        if (!state)
+            continue;
+        wire_put(state->info, SWITCH_LINEAR_CAP, LINEAR_TABLE_SIZE);
+        wire_put(state->info, SWITCH_MULTICAST_CAP, MULTICAST_TABLE_SIZE);
+        wire_put(state->info, SWITCH_PORT_STATE_CHANGE, 1);
+        wire_put(state->info, SWITCH_PARTITION_CAP, PKEY_TABLE_SIZE);
+        wire_put(state->info, SWITCH_ENFORCEMENT_CAPS, BOTH_DIRECTIONS);
+        wire_put(state->info, SWITCH_ENHANCED_PORT0, node->enhanced_port0);
+    }
+}
+
+static bool is_disabled(const struct fabric *fabric, uint32_t port)
+{
+    return port_get(fabric, port, PORT_PHYSICAL_STATE) == PHYSICAL_DISABLED;
+}
+
+static void retrain_end(const struct fabric *fabric, uint32_t port, bool comes_up)
+{
+    uint8_t *info = fabric->ports[port].info;
+    const uint64_t old_state = wire_get(info, PORT_STATE);
+    struct switch_state *state = switch_of(fabric, port);
+
+    wire_put(info, PORT_STATE, comes_up ? STATE_INIT : STATE_DOWN);
+    if (!is_disabled(fabric, port))
+        wire_put(info, PORT_PHYSICAL_STATE, comes_up ? PHYSICAL_LINK_UP : PHYSICAL_POLLING);
+    if (old_state != STATE_DOWN)
+        port_count(fabric, port, COUNT_LINK_DOWNED, 1);
+    if (state && (comes_up || old_state != STATE_DOWN))
+        wire_put(state->info, SWITCH_PORT_STATE_CHANGE, 1);
+    if (old_state == STATE_ACTIVE)
+        port_raise(fabric, port, PORT_EVENT_ERROR);
+}
+
+void cable_retrain(const struct fabric *fabric, uint32_t port)
+{
+    const uint32_t peer = fabric->topology.ports[port].peer;
+    const bool comes_up = peer != NO_INDEX && !fabric->ports[port].unplugged &&
+                          !is_disabled(fabric, port) && !is_disabled(fabric, peer);
+
+    retrain_end(fabric, port, comes_up);
+    if (peer != NO_INDEX)
+        retrain_end(fabric, peer, comes_up);
+    fabric_changed(fabric);
+}
+
+bool cable_plug(const struct fabric *fabric, uint32_t port, bool plugged)
+{
+    if (fabric->ports[port].unplugged != plugged)
+        return false;
+    fabric->ports[port].unplugged = !plugged;
+    fabric->ports[fabric->topology.ports[port].peer].unplugged = !plugged;
+    cable_retrain(fabric, port);
+    return true;
+}

@@ -1,0 +1,43 @@
+#include "fabric/subnet/port.h"
+
+#include "fabric/link/inbox.h"
+#include "libmadrmpp/wire/packet.h"
+
+struct madrmpp_gid port_gid(const struct fabric *fabric, uint32_t port)
+{
+    return madrmpp_gid_make(port_get(fabric, port, PORT_PREFIX), fabric->topology.ports[port].guid);
+}
+
+bool port_has_gid(const struct fabric *fabric, uint32_t port, const struct madrmpp_gid *gid)
+{
+    const uint64_t prefix = madrmpp_gid_prefix(gid);
+
+    return madrmpp_gid_guid(gid) == fabric->topology.ports[port].guid &&
+           (prefix == port_get(fabric, port, PORT_PREFIX) || prefix == MADRMPP_LINK_LOCAL_PREFIX);
+}
+
+bool pkeys_match(uint16_t one, uint16_t other)
+{
+    const uint32_t partition = one % PKEY_FULL_MEMBER;
+
+    return partition && partition == other % PKEY_FULL_MEMBER && ((one | other) & PKEY_FULL_MEMBER);
+}
+
+int port_find_pkey(const struct fabric *fabric, uint32_t port, uint16_t pkey)
+{
+    for (int index = 0; index < PKEY_TABLE_SIZE; index++)
+        if (pkeys_match(fabric->ports[port].pkeys[index], pkey))
+            return index;
+    return -1;
+}
+
+void port_raise(const struct fabric *fabric, uint32_t port, enum port_event event)
+{
+    const uint32_t host = fabric_node_of(fabric, port)->host;
+
+    if (host == NO_INDEX)
+        return;
+    atomic_fetch_add(&fabric->ports[port].events[event], 1);
+    fabric_changed(fabric);
+    inbox_wake_host(fabric, host);
+}
