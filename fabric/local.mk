@@ -77,10 +77,10 @@ fabric_keeper_libkeeper_la_SOURCES = \
 	fabric/keeper/opensm_files.c
 
 FABRIC_PARTS = fabric/keeper/libkeeper.la fabric/libfabric.la fabric/topology/libtopology.la \
-	libmadrmpp/libcore.la
+	libmadrmpp/libengines.la
 
 # The library that madfabric run preloads. Each device's local.mk adds to its parts.
-PRELOAD_PARTS = fabric/libfabric.la libmadrmpp/libcore.la
+PRELOAD_PARTS = fabric/libfabric.la libmadrmpp/libengines.la
 
 pkglib_LTLIBRARIES += fabric/libmadfabric.la
 fabric_libmadfabric_la_LIBADD = $(PRELOAD_PARTS)

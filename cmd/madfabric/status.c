@@ -62,9 +62,9 @@ static void describe_host(const struct fabric *fabric, uint32_t host, struct hos
 static int hosts(int argc, char **argv)
 {
     char directory[PATH_MAX];
-    struct fabric fabric;
+    struct fabric fabric = {0};
     struct host_row row;
-    bool as_json;
+    bool as_json = false;
     const int status = start_report(argc, argv, &fabric, directory, &as_json);
 
     if (status)
@@ -136,8 +136,8 @@ static bool report_subnet(const struct fabric *fabric, const char *directory, ui
 static int status(int argc, char **argv)
 {
     char directory[PATH_MAX];
-    struct fabric fabric;
-    bool as_json;
+    struct fabric fabric = {0};
+    bool as_json = false;
     const int failure = start_report(argc, argv, &fabric, directory, &as_json);
 
     if (failure)

@@ -115,7 +115,7 @@ static int add_endpoint(struct host *host, struct endpoint *endpoint,
                         const struct endpoint_device *calls, void *device)
 {
     const unsigned count = atomic_load(&endpoint_count);
-    pthread_t watcher;
+    pthread_t watcher = {0};
     int error;
 
     if (count == MAX_HOST_ENDPOINTS)

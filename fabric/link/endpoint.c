@@ -108,7 +108,8 @@ static void arm_thread(struct endpoint *endpoint)
 {
     atomic_fetch_or(&endpoint->inbox->armed, SLEEPER_THREAD);
     /* A turn is bounded, so more may wait. */
-    if (serve(endpoint) && serve(endpoint))
+    serve(endpoint);
+    if (serve(endpoint))
         endpoint_schedule(endpoint, 0);
 }
 

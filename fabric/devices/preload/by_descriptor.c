@@ -128,7 +128,9 @@ static int poll_device(struct device_file *file, struct pollfd *polled, int time
 }
 
 /* libc's header wrongly says that poll only writes to its array. */
+#ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 {
     struct device_file *file =
