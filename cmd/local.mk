@@ -12,6 +12,7 @@ bin_madrmpp_SOURCES = \
 	cmd/madrmpp/commands.h \
 	cmd/madrmpp/main.c
 include cmd/madrmpp/sa.mk
+include cmd/madrmpp/rmpp.mk
 
 bin_PROGRAMS += bin/madfabric
 bin_madfabric_LDADD = cmd/common/libcli.la $(FABRIC_PARTS)

@@ -145,7 +145,7 @@ void madrmpp_agent_close(struct madrmpp_agent *agent)
     if (!agent)
         return;
     if (agent->fd >= 0) {
-        engine_cancel_all(agent->engine);
+        engine_begin_closing(agent->engine);
         flush(agent);
         umad_close_port(agent->fd);
     }
@@ -251,6 +251,21 @@ int madrmpp_agent_wait(struct madrmpp_agent *agent, struct madrmpp_transfer *tra
         expired = deadline != NEVER && clock_now() >= deadline;
     }
     return 0;
+}
+
+int madrmpp_agent_linger(struct madrmpp_agent *agent, int quiet_ms)
+{
+    const struct madrmpp_rmpp_counters *counters = madrmpp_rmpp_counters(agent->engine);
+    struct madrmpp_event event;
+    uint64_t repeats;
+    int error;
+
+    engine_begin_closing(agent->engine);
+    do {
+        repeats = counters->duplicates;
+        error = madrmpp_agent_wait(agent, NULL, &event, quiet_ms);
+    } while (error == -EAGAIN && quiet_ms && counters->duplicates != repeats);
+    return error == -EAGAIN ? 0 : error;
 }
 
 int madrmpp_agent_call(struct madrmpp_agent *agent, const struct madrmpp_message *message,

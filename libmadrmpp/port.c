@@ -116,3 +116,22 @@ struct madrmpp_address madrmpp_port_address(const struct madrmpp_port *port, uin
         .sl = port->sm_sl,
     };
 }
+
+int madrmpp_port_path_address(const struct madrmpp_port *port, const struct madrmpp_path *path,
+                              struct madrmpp_address *address)
+{
+    const int pkey_index = madrmpp_port_pkey_index(port, path->pkey);
+
+    if (pkey_index < 0)
+        return pkey_index;
+    *address = madrmpp_port_address(port, path->dlid);
+    address->pkey_index = (uint16_t)pkey_index;
+    address->sl = path->sl;
+    address->path_bits = (uint8_t)(path->slid & ((1U << port->lmc) - 1));
+    address->has_grh = path->hop_limit > 1 || port->is_ethernet;
+    address->hop_limit = path->hop_limit;
+    address->tclass = path->tclass;
+    address->flow_label = path->flow_label;
+    address->gid = path->dgid;
+    return 0;
+}

@@ -53,10 +53,11 @@ void madrmpp_rmpp_free(struct madrmpp_rmpp *engine)
     free(engine);
 }
 
-void engine_cancel_all(struct madrmpp_rmpp *engine)
+void engine_begin_closing(struct madrmpp_rmpp *engine)
 {
     struct madrmpp_transfer *next = TAILQ_FIRST(&engine->queues[QUEUE_ALL]);
 
+    engine->is_closing = true;
     while (next) {
         struct madrmpp_transfer *transfer = next;
 

@@ -106,6 +106,7 @@ struct madrmpp_rmpp {
     uint32_t incoming;
     uint32_t refusals; /* Answers to MADs that have no transfer. */
     uint32_t lingering;
+    bool is_closing;
 };
 
 struct madrmpp_transfer *table_find(const struct madrmpp_rmpp *engine, enum transfer_kind kind,
@@ -143,7 +144,8 @@ void transfer_settle(struct madrmpp_transfer *transfer);
 /* Moves one of the engine's holds on a transfer, speaker or reporter, to another or to NULL. */
 void transfer_hold(struct madrmpp_transfer **hold, struct madrmpp_transfer *transfer);
 
-/* Cancels every transfer, which leaves STOPs and ABORTs to send. */
-void engine_cancel_all(struct madrmpp_rmpp *engine);
+/* Cancels every transfer, which leaves STOPs and ABORTs to send, and starts no more. Senders get no
+ * answer, so that they try again when the class has its next owner. */
+void engine_begin_closing(struct madrmpp_rmpp *engine);
 
 #endif

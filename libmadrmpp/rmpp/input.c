@@ -41,9 +41,10 @@ static void forget_oldest(struct madrmpp_rmpp *engine)
 static struct madrmpp_transfer *admit(struct madrmpp_rmpp *engine,
                                       const struct madrmpp_address *peer, const uint8_t *mad)
 {
-    struct madrmpp_transfer *transfer = engine->incoming < engine->common.options.max_transfers
-                                            ? transfer_new(engine, REQUEST_IN, peer, mad)
-                                            : NULL;
+    const bool has_room =
+        !engine->is_closing && engine->incoming < engine->common.options.max_transfers;
+    struct madrmpp_transfer *transfer =
+        has_room ? transfer_new(engine, REQUEST_IN, peer, mad) : NULL;
 
     if (transfer) {
         transfer_count_in(transfer, &engine->incoming);
@@ -140,7 +141,7 @@ static void take_data(struct madrmpp_rmpp *engine, const struct madrmpp_address 
 
     engine->common.counters.segments_received++;
     if (!transfer || !transfer->receiver.window_last) {
-        if (!wire_get(mad, RMPP_FIRST)) {
+        if (!wire_get(mad, RMPP_FIRST) || engine->is_closing) {
             drop(engine);
             return;
         }

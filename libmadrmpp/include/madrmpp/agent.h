@@ -28,6 +28,11 @@ int madrmpp_agent_open(const struct madrmpp_port *port, const struct madrmpp_age
 /* Cancels the open transfers, and sends what is due. Takes NULL too. */
 void madrmpp_agent_close(struct madrmpp_agent *agent);
 
+/* For a last moment before closing. Cancels the open transfers and ignores new ones, but answers
+ * senders who missed their last ACK, until none has been heard for quiet_ms. Returns 0, -EINTR or
+ * process's error. */
+int madrmpp_agent_linger(struct madrmpp_agent *agent, int quiet_ms);
+
 /* A TID for a new request. */
 uint32_t madrmpp_agent_next_tid(struct madrmpp_agent *agent);
 

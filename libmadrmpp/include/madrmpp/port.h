@@ -4,6 +4,7 @@
 
 #include <madrmpp/address.h>
 #include <madrmpp/error.h>
+#include <madrmpp/path.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -48,6 +49,11 @@ int madrmpp_port_pkey_index(const struct madrmpp_port *port, uint16_t pkey);
 
 /* The address of QP 1 at a LID, on the SM's SL and in the default partition. */
 struct madrmpp_address madrmpp_port_address(const struct madrmpp_port *port, uint16_t lid);
+
+/* The address of QP 1 at a path's far end, with a GRH if the path leaves the subnet. Returns 0, or
+ * -ENOENT if the port is not in the path's partition. */
+int madrmpp_port_path_address(const struct madrmpp_port *port, const struct madrmpp_path *path,
+                              struct madrmpp_address *address);
 
 #ifdef __cplusplus
 }
