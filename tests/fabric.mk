@@ -1,0 +1,16 @@
+UNIT_TESTS += tests/unit/ring
+tests_unit_ring_SOURCES = tests/unit/ring.c $(UNIT_MAIN)
+tests_unit_ring_LDADD = $(CHECK_LIBS)
+
+check_PROGRAMS += tests/programs/check_icrc
+tests_programs_check_icrc_LDADD = $(FABRIC_PARTS)
+
+check_PROGRAMS += tests/programs/umad_device
+tests_programs_umad_device_SOURCES = tests/programs/umad_device.c $(UNIT_MAIN)
+tests_programs_umad_device_LDADD = $(UMAD_LIBS) $(CHECK_LIBS)
+
+SYSTEM_TESTS += \
+	tests/system/fabric-faults.sh \
+	tests/system/fabric-icrc.sh \
+	tests/system/fabric-lifecycle.sh \
+	tests/system/umad-device.sh

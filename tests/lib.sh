@@ -84,3 +84,17 @@ free_port() {
     while port=$((10000 + SRANDOM % 20000)) && is_listening "$port"; do :; done
     echo "$port"
 }
+
+# processes_of PATH: those whose MADFABRIC_DIR starts with it, but for this script and its shells.
+processes_of() {
+    env -u MADFABRIC_DIR grep -lsFz -- "MADFABRIC_DIR=$1" /proc/[0-9]*/environ || true
+}
+
+# Runs a command without root, when the tests themselves have it.
+as_nobody() {
+    if ((EUID == 0)); then
+        setpriv --reuid nobody --regid nogroup --clear-groups "$@"
+    else
+        "$@"
+    fi
+}

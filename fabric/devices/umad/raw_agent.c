@@ -48,8 +48,10 @@ static void start_timer(struct umad_agent *agent, struct waiting_send *send, uin
     send->deadline = now + send->timeout;
     while (earlier && earlier->deadline > send->deadline)
         earlier = earlier == agent->by_timeout ? NULL : earlier->prev;
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a list with a member has a head. */
-    DL_APPEND_ELEM(agent->by_timeout, earlier, send);
+    if (earlier)
+        DL_APPEND_ELEM(agent->by_timeout, earlier, send);
+    else
+        DL_PREPEND(agent->by_timeout, send);
 }
 
 static void finish(struct umad_agent *agent, struct waiting_send *send)

@@ -1,0 +1,55 @@
+/* Checks the ICRC of each packet in a capture, and prints how many are right and wrong. It takes
+ * the fabric's captures, and RoCEv2 over IPv6, whose IP header is laid out and masked as a GRH. */
+#include <pcap/pcap.h>
+#include <stdlib.h>
+
+#include "fabric/keeper/frame.h"
+
+enum {
+    ERF_SIZE = 16,
+    ETHERNET_SIZE = 14,
+    UDP_SIZE = 8,
+    UDP_CHECKSUM = 6
+};
+
+static bool is_right(int link_type, const uint8_t *packet, size_t size)
+{
+    uint8_t frame[MAX_FRAME_SIZE + UDP_SIZE] = {0};
+    size_t bth_offset = LRH_SIZE + GRH_SIZE;
+    uint32_t icrc;
+
+    if (size > MAX_FRAME_SIZE)
+        return false;
+    if (link_type == DLT_ERF) {
+        size -= ERF_SIZE + VCRC_SIZE;
+        memcpy(frame, packet + ERF_SIZE, size);
+        if (wire_get(frame, LRH_NEXT) == LRH_NEXT_IS_BTH)
+            bth_offset = LRH_SIZE;
+    } else {
+        memcpy(frame + LRH_SIZE, packet + ETHERNET_SIZE, size - ETHERNET_SIZE);
+        size += LRH_SIZE - ETHERNET_SIZE;
+        memset(frame + bth_offset + UDP_CHECKSUM, 0xff, 2);
+        bth_offset += UDP_SIZE;
+    }
+    memcpy(&icrc, frame + size - ICRC_SIZE, ICRC_SIZE);
+    return le32toh(icrc) == frame_icrc(frame, size - ICRC_SIZE, bth_offset);
+}
+
+int main(int argc, char **argv)
+{
+    char error[PCAP_ERRBUF_SIZE] = "usage: check_icrc CAPTURE";
+    pcap_t *capture = argc == 2 ? pcap_open_offline(argv[1], error) : NULL;
+    struct pcap_pkthdr *header;
+    const uint8_t *packet;
+    unsigned counts[2] = {0};
+
+    if (!capture) {
+        fprintf(stderr, "%s\n", error);
+        return EXIT_FAILURE;
+    }
+    while (pcap_next_ex(capture, &header, &packet) == 1)
+        counts[is_right(pcap_datalink(capture), packet, header->caplen)]++;
+    printf("%u right, %u wrong\n", counts[true], counts[false]);
+    pcap_close(capture);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,222 @@
+/* What libibumad's users rely on in Linux's umad device. Runs on a host whose port is active. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <infiniband/umad_sa.h>
+
+#include "libmadrmpp/wire/mad.h"
+#include "tests/unit/suite.h"
+
+enum {
+    VENDOR_CLASS = 0x30,
+    PLAIN_CLASS = 0x09,
+    ROOM = 1 << 16,
+    PATIENCE_MS = 30000
+};
+
+static umad_port_t port;
+static int fd;
+static uint8_t *umad, *mad;
+
+static void open_port(void)
+{
+    ck_assert_int_eq(umad_get_port(NULL, 0, &port), 0);
+    ck_assert_int_ge(fd = umad_open_port(NULL, 0), 0);
+    umad = umad_alloc(1, umad_size() + ROOM);
+    mad = umad_get_mad(umad);
+}
+
+static int serve(int on, int mgmt_class, uint8_t rmpp_version, int method)
+{
+    long methods[16 / sizeof(long)] = {1L << method};
+
+    return umad_register(on, mgmt_class, 1, rmpp_version, methods);
+}
+
+static void compose(uint8_t mgmt_class, uint8_t method, uint32_t tid, unsigned lid)
+{
+    memset(umad, 0, umad_size() + MAD_SIZE);
+    wire_put(mad, MAD_BASE_VERSION, 1);
+    wire_put(mad, MAD_CLASS, mgmt_class);
+    wire_put(mad, MAD_CLASS_VERSION, mgmt_class == UMAD_CLASS_SUBN_ADM ? 2 : 1);
+    wire_put(mad, MAD_METHOD, method);
+    wire_put(mad, MAD_TID, tid);
+    umad_set_addr(umad, (int)lid, 1, 0, (int)UMAD_QKEY);
+}
+
+static int receive(int on, int timeout_ms)
+{
+    int length = MAD_SIZE;
+
+    return umad_recv(on, umad, &length, timeout_ms);
+}
+
+START_TEST(a_short_read_gives_the_length_and_keeps_the_message)
+{
+    const int agent = umad_register(fd, UMAD_CLASS_SUBN_ADM, 2, 1, NULL);
+    int length = MAD_SIZE;
+
+    compose(UMAD_CLASS_SUBN_ADM, UMAD_SA_METHOD_GET_TABLE, 7, port.sm_lid);
+    wire_put(mad, MAD_ATTRIBUTE, UMAD_SA_ATTR_NODE_REC);
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, PATIENCE_MS, 0), 0);
+    ck_assert_int_eq(umad_recv(fd, umad, &length, PATIENCE_MS), -ENOSPC);
+    ck_assert_int_gt(length, MAD_SIZE);
+
+    const int whole = length;
+    length = MAD_SIZE - 1;
+    ck_assert_int_eq(umad_recv(fd, umad, &length, 0), -EINVAL);
+    length = whole;
+    ck_assert_int_eq(umad_recv(fd, umad, &length, 0), agent);
+    ck_assert_int_eq((length - SA_HEADER_END) % (wire_get(mad, SA_ATTRIBUTE_OFFSET) * 8), 0);
+    ck_assert_uint_eq(wire_get(mad, MAD_TID_LOW), 7);
+    ck_assert_uint_ne(wire_get(mad, MAD_TID_HIGH), 0);
+    ck_assert_int_eq(receive(fd, 0), -EAGAIN);
+}
+END_TEST
+
+START_TEST(a_request_is_repeated_and_then_comes_back_timed_out)
+{
+    const int server_fd = umad_open_port(NULL, 0);
+    const int server = serve(server_fd, PLAIN_CLASS, 0, UMAD_METHOD_GET);
+    const int client = umad_register(fd, PLAIN_CLASS, 1, 0, NULL);
+
+    compose(PLAIN_CLASS, UMAD_METHOD_GET, 9, port.base_lid);
+    ck_assert_int_eq(umad_send(fd, client, umad, MAD_SIZE, 5, 2), 0);
+    ck_assert_int_eq(receive(fd, PATIENCE_MS), client);
+    ck_assert_int_eq(umad_status(umad), ETIMEDOUT);
+    for (int try = 0; try < 3; try++)
+        ck_assert_int_eq(receive(server_fd, 0), server);
+    /* Too late: nothing waits for it. */
+    wire_put(mad, MAD_METHOD, UMAD_METHOD_GET_RESP);
+    ck_assert_int_eq(umad_send(server_fd, server, umad, MAD_SIZE, 0, 0), 0);
+    ck_assert_int_eq(receive(server_fd, 0), -EAGAIN);
+    ck_assert_int_eq(receive(fd, 10), -ETIMEDOUT);
+}
+END_TEST
+
+START_TEST(a_tid_in_use_is_refused)
+{
+    const int agent = umad_register(fd, PLAIN_CLASS, 1, 0, NULL);
+
+    compose(PLAIN_CLASS, UMAD_METHOD_SEND, 9, port.base_lid);
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, PATIENCE_MS, 0), 0);
+    ck_assert_int_lt(umad_send(fd, agent, umad, MAD_SIZE, PATIENCE_MS, 0), 0);
+    ck_assert_int_eq(errno, EINVAL);
+}
+END_TEST
+
+START_TEST(a_get_that_nobody_owns_is_answered_as_unsupported)
+{
+    const int agent = umad_register(fd, PLAIN_CLASS, 1, 0, NULL);
+
+    compose(PLAIN_CLASS, UMAD_METHOD_GET, 1, port.sm_lid);
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, PATIENCE_MS, 0), 0);
+    ck_assert_int_eq(receive(fd, PATIENCE_MS), agent);
+    ck_assert_uint_eq(wire_get(mad, MAD_STATUS), UMAD_STATUS_ATTR_NOT_SUPPORTED);
+}
+END_TEST
+
+START_TEST(a_method_has_one_owner_until_it_closes)
+{
+    const int other = umad_open_port(NULL, 0);
+    long send_method[16 / sizeof(long)] = {1L << UMAD_METHOD_SEND};
+
+    ck_assert_int_ge(serve(fd, PLAIN_CLASS, 0, UMAD_METHOD_GET), 0);
+    ck_assert_int_lt(serve(other, PLAIN_CLASS, 0, UMAD_METHOD_GET), 0);
+    ck_assert_int_ge(serve(other, PLAIN_CLASS, 0, UMAD_METHOD_SET), 0);
+    umad_close_port(fd);
+    ck_assert_int_ge(serve(other, PLAIN_CLASS, 0, UMAD_METHOD_GET), 0);
+    ck_assert_msg(umad_register(other, UMAD_CLASS_CM, 2, 0, send_method) < 0, "the kernel's class");
+    ck_assert_msg(umad_register(other, PLAIN_CLASS, 1, 1, NULL) < 0, "a class without RMPP");
+}
+END_TEST
+
+static void send_by_rmpp(int size)
+{
+    const int own_fd = umad_open_port(NULL, 0);
+    const int agent = umad_register(own_fd, VENDOR_CLASS, 1, 1, NULL);
+
+    compose(VENDOR_CLASS, UMAD_METHOD_SEND, 1, port.base_lid);
+    wire_put(mad, VENDOR_OUI, UMAD_OPENIB_OUI);
+    wire_put(mad, RMPP_ACTIVE, 1);
+    for (int i = VENDOR_HEADER_END; i < size; i++)
+        mad[i] = (uint8_t)(i % 251);
+    ck_assert_int_eq(umad_send(own_fd, agent, umad, size, 0, 3), 0);
+}
+
+START_TEST(rmpp_runs_while_neither_program_makes_a_call)
+{
+    const int agent = serve(fd, VENDOR_CLASS, 1, UMAD_METHOD_SEND);
+    const int epoll_fd = epoll_create1(0);
+    struct epoll_event event = {.events = EPOLLIN};
+    const pid_t sender = check_fork();
+    int length = ROOM;
+
+    if (!sender) {
+        ck_assert_msg(receive(fd, 0) == -EBADF, "a child cannot use its parent's device");
+        send_by_rmpp(ROOM);
+        pause();
+    }
+    ck_assert_int_eq(epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event), 0);
+    ck_assert_int_eq(epoll_wait(epoll_fd, &event, 1, PATIENCE_MS), 1);
+    kill(sender, SIGKILL);
+    ck_assert_int_eq(umad_recv(fd, umad, &length, 0), agent);
+    ck_assert_int_eq(length, ROOM);
+    ck_assert_uint_eq(mad[ROOM - 1], (ROOM - 1) % 251);
+    ck_assert_int_eq(epoll_wait(epoll_fd, &event, 1, 0), 0);
+}
+END_TEST
+
+static void ignore(int signal_number)
+{
+    (void)signal_number;
+}
+
+START_TEST(a_signal_interrupts_poll)
+{
+    const struct itimerval often = {{0, 5000}, {0, 5000}};
+
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_RESTART}, NULL);
+    setitimer(ITIMER_REAL, &often, NULL);
+    ck_assert_int_eq(poll(&(struct pollfd){fd, POLLIN, 0}, 1, -1), -1);
+    ck_assert_int_eq(errno, EINTR);
+}
+END_TEST
+
+static bool is_sm(void)
+{
+    ck_assert_int_eq(umad_get_port(NULL, 0, &port), 0);
+    return be32toh(port.capmask) & 2;
+}
+
+START_TEST(issm_has_one_holder)
+{
+    char path[256];
+
+    ck_assert_int_eq(umad_get_issm_path(NULL, 0, path, sizeof path), 0);
+
+    const int held = open(path, O_RDONLY);
+    ck_assert(held >= 0 && is_sm());
+    ck_assert(open(path, O_RDONLY | O_NONBLOCK) < 0 && errno == EAGAIN);
+    close(held);
+    ck_assert(!is_sm());
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, open_port, NULL);
+    tcase_add_test(tests, a_short_read_gives_the_length_and_keeps_the_message);
+    tcase_add_test(tests, a_request_is_repeated_and_then_comes_back_timed_out);
+    tcase_add_test(tests, a_tid_in_use_is_refused);
+    tcase_add_test(tests, a_get_that_nobody_owns_is_answered_as_unsupported);
+    tcase_add_test(tests, a_method_has_one_owner_until_it_closes);
+    tcase_add_test(tests, rmpp_runs_while_neither_program_makes_a_call);
+    tcase_add_test(tests, a_signal_interrupts_poll);
+    tcase_add_test(tests, issm_has_one_holder);
+}

@@ -1,0 +1,106 @@
+#!/usr/bin/env bash
+# Starting and ending fabrics, by kind means and others.
+# shellcheck source=../lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+is_gone() {
+    [[ -z $(processes_of "$MADFABRIC_DIR") ]]
+}
+
+has_ended() {
+    ! kill -0 "$1" 2>/dev/null
+}
+
+pings() {
+    on "$1" ibping -c 3 -f -t 2000 "$(host_field "$2" lid)" 2>/dev/null | grep -q ' 3 received'
+}
+
+madfabric generate fat-tree --hosts 4 --subnets 2 >fabric.topo
+
+expect_error "no fabric is up" madfabric run --host s1h1 -- true
+expect_error "missing.topo.*No such file" madfabric up missing.topo
+expect_error "cannot read missing.conf" madfabric up --opensm-conf missing.conf fabric.topo
+madfabric generate fat-tree --hosts 400 >large.topo
+expect_error "with LMC 7, subnet 1 needs more" madfabric up --lmc 7 large.topo
+mkdir broken && printf '#!/bin/sh\necho Error from a broken opensm\n' >broken/opensm
+chmod +x broken/opensm
+PATH=$PWD/broken:$PATH expect_error "OpenSM of subnet . has ended: Error from a broken" madfabric up fabric.topo
+[[ ! -e $MADFABRIC_DIR ]] || fail "a failed start left its directory"
+
+# A directory with the user's own files in it loses none of them.
+mkdir -p mine/sys && touch mine/sys/notes
+MADFABRIC_DIR=mine expect_error "has files that a fabric would replace" madfabric up fabric.topo
+mv mine/sys mine/work
+MADFABRIC_DIR=mine madfabric with fabric.topo -- true
+expect_equal "the user's directory" "$(find mine | xargs)" "mine mine/work mine/work/notes"
+
+madfabric with fabric.topo -- sh -c 'madfabric run --host s2h2 -- sminfo && exit 42' || status=$?
+expect_equal "with's status" "${status:-0}" 42
+expect_error "cannot run no-such-program" madfabric with fabric.topo -- no-such-program
+is_gone || fail "with left processes"
+
+for signal in TERM KILL; do
+    rm -f started
+    madfabric with fabric.topo -- sh -c 'echo $$ >pid && mv pid started && exec sleep 60' &
+    eventually test -e started
+    kill -$signal $!
+    wait $! && fail "with succeeded after SIG$signal"
+    [[ $signal == TERM ]] || kill "$(<started)"
+    eventually is_gone
+    [[ ! -e $MADFABRIC_DIR ]] || fail "SIG$signal left the directory"
+done
+
+madfabric up fabric.topo
+expect_equal "the directory's mode" "$(stat -c %a "$MADFABRIC_DIR")" 700
+expect_error "already up" madfabric up fabric.topo
+expect_error "nosuch" madfabric run --host nosuch -- true
+expect_error "is a switch" madfabric run --host s1leaf1 -- true
+MADFABRIC_DIR="$SCRATCH/a second fabric" madfabric with large.topo -- \
+    sh -c 'madfabric run --host s1h400 -- saquery -D | grep -q s1h399'
+expect_equal "the first fabric's hosts" "$(madfabric hosts --format json | jq length)" 8
+
+if ((EUID == 0)); then
+    cp "$BUILD_DIR/bin/madfabric" .
+    chmod 755 "$SCRATCH"
+    expect_error "another user's" as_nobody ./madfabric hosts
+    chmod 777 "$MADFABRIC_DIR" "$MADFABRIC_DIR"/*.sock
+    expect_error "another user's" as_nobody ./madfabric hosts
+    chmod 700 "$MADFABRIC_DIR"
+fi
+
+# Clients die in mid-flow, as senders and as receivers. Their place is free at once.
+madfabric run --host s1h2 -- ibping -S &
+server=$!
+eventually pings s1h3 s1h2
+for ((round = 0; round < 20; round++)); do
+    victims=()
+    for victim in "ibping -S" "ibping -f -t 10 $(host_field s1h2 lid)" "ibping -f -t 10 $(host_field s1h4 lid)"; do
+        # shellcheck disable=SC2086 # A command with its arguments.
+        madfabric run --host s1h4 -- $victim >/dev/null 2>&1 &
+        victims+=($!)
+    done
+    sleep "0.0$((round % 5 + 1))"
+    kill -KILL "${victims[@]}"
+    wait "${victims[@]}" 2>/dev/null || true
+    pings s1h3 s1h2 || fail "a killed client harmed another"
+done
+
+# Nothing of ours wakes while nothing happens.
+keeper=$(ps -o ppid= -p "$(<"$MADFABRIC_DIR/subnet1/opensm.pid")" | xargs)
+is_idle() {
+    local before
+    before=$(cat /proc/{"$keeper","$server"}/task/*/status | grep ctxt_switches)
+    sleep 0.5
+    [[ $(cat /proc/{"$keeper","$server"}/task/*/status | grep ctxt_switches) == "$before" ]]
+}
+eventually is_idle
+
+kill -KILL "$keeper"
+eventually has_ended "$server"
+eventually is_gone
+expect_error "no fabric is up" madfabric hosts
+madfabric up fabric.topo
+on s1h2 saquery >/dev/null
+madfabric down
+is_gone || fail "down left processes"
+[[ ! -e $MADFABRIC_DIR ]] || fail "down left the directory"
