@@ -106,3 +106,4 @@ fabric_libmadfabric_la_SOURCES = \
 	fabric/devices/umad/raw_agent.c \
 	fabric/devices/umad/registration.c \
 	fabric/devices/umad/umad.h
+dist_man_MANS += man/madfabric.1
