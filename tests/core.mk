@@ -1,3 +1,7 @@
 UNIT_TESTS += tests/unit/flow
 tests_unit_flow_SOURCES = tests/unit/flow.c $(UNIT_MAIN)
 tests_unit_flow_LDADD = $(UNIT_LIBS)
+
+SYSTEM_TESTS += \
+	tests/system/layers.sh \
+	tests/system/real-site.sh

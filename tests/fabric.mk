@@ -10,6 +10,7 @@ tests_programs_umad_device_SOURCES = tests/programs/umad_device.c $(UNIT_MAIN)
 tests_programs_umad_device_LDADD = $(UMAD_LIBS) $(CHECK_LIBS)
 
 SYSTEM_TESTS += \
+	tests/system/fabric-capture.sh \
 	tests/system/fabric-faults.sh \
 	tests/system/fabric-icrc.sh \
 	tests/system/fabric-lifecycle.sh \

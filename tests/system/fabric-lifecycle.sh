@@ -32,7 +32,7 @@ mkdir -p mine/sys && touch mine/sys/notes
 MADFABRIC_DIR=mine expect_error "has files that a fabric would replace" madfabric up fabric.topo
 mv mine/sys mine/work
 MADFABRIC_DIR=mine madfabric with fabric.topo -- true
-expect_equal "the user's directory" "$(find mine | xargs)" "mine mine/work mine/work/notes"
+expect_equal "the user's directory" "$(find mine -mindepth 1 -printf '%P ')" "work work/notes "
 
 madfabric with fabric.topo -- sh -c 'madfabric run --host s2h2 -- sminfo && exit 42' || status=$?
 expect_equal "with's status" "${status:-0}" 42

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# A real site's fabric comes up, and the SA lists its 8 switches and 145 linked ports.
+# shellcheck source=../lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+need_shared topologies/sx-qdr-fdr10.topo
+madfabric up "$SHARED_DIR/topologies/sx-qdr-fdr10.topo"
+on stage114 madrmpp sa --format json >records
+expect_equal "NodeRecords" "$(jq length records)" 153
+expect_equal "switches" "$(jq 'map(select(.node_type == "switch")) | length' records)" 8
+cmp <(on stage114 madrmpp sa) <(on stage114 saquery)
