@@ -30,7 +30,7 @@ struct sa_request {
     int timeout_ms;
     bool patient;
     bool no_records_fails;
-    bool asks_the_sm; /* Whatever it has redirected. */
+    bool is_helper; /* It goes to the SM, whatever that has redirected. */
 
     struct madrmpp_transfer *transfer;
     uint64_t sent_at;
@@ -38,7 +38,8 @@ struct sa_request {
     uint32_t redirects;
     int trouble; /* What to blame if the deadline passes. */
     struct madrmpp_address redirection;
-    int64_t helper; /* The query for the path to a redirection's GID. */
+    int64_t helper;  /* A query of our own that this one waits for. */
+    bool has_probed; /* The SA is known to be alive. */
     bool is_receiving;
     bool has_delivered;
     const struct sa_layout *layout;
@@ -105,6 +106,8 @@ struct sa_request *sa_request_find(const struct madrmpp_sa *sa, int64_t number);
 /* Writes the headers and queues it; the caller has filled in the data and the layout. */
 int64_t sa_request_submit(struct sa_request *request, struct madrmpp_header header,
                           uint64_t components, size_t data_length);
+/* Takes the result of starting a helper, which then ends when this request does. */
+void sa_request_await_helper(struct sa_request *request, int64_t helper);
 void sa_request_end(struct sa_request *request, int status);
 void sa_requests_end_all(struct madrmpp_sa *sa, int status);
 /* Runs the timers, fills the free places, and frees what has ended. */
@@ -119,10 +122,12 @@ void sa_exchange_event(const struct madrmpp_event *event);
 void sa_redirect_follow(struct sa_request *request, const struct madrmpp_event *event);
 
 /* queries.c */
+int64_t sa_start_helper(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
+                        const struct madrmpp_sa_handler *handler);
 uint64_t sa_path_complete(const struct madrmpp_sa *sa, struct madrmpp_path *wanted,
                           uint64_t components);
 int64_t sa_path_start(struct madrmpp_sa *sa, const struct madrmpp_path *wanted, uint64_t components,
-                      int timeout_ms, bool asks_the_sm, madrmpp_path_callback *done, void *context);
+                      int timeout_ms, bool is_helper, madrmpp_path_callback *done, void *context);
 
 /* blocking.c. These take the result of the call that started the query. */
 struct sa_path_result {

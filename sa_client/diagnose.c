@@ -27,6 +27,7 @@ const char *madrmpp_cause_text(enum madrmpp_cause cause)
         "no path meets the rate",
         "the hop limit is too low to cross a router",
         "no path has the other values asked for",
+        "the source is not a member of such a multicast group",
     };
 
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
@@ -143,6 +144,8 @@ static uint32_t blame_ends(struct inquiry *inquiry)
         return MADRMPP_CAUSE_UNKNOWN_SOURCE | MADRMPP_CAUSE_NO_PARTITION;
     if (is_remote(inquiry))
         return MADRMPP_CAUSE_NO_ROUTER;
+    if (sa_gid_is_multicast(&wanted->dgid))
+        return MADRMPP_CAUSE_NOT_A_MEMBER;
 
     const uint16_t dlid = find_port(inquiry, &wanted->dgid, wanted->dlid);
     if (dlid)

@@ -33,7 +33,7 @@ void sa_exchange_send(struct sa_request *request)
     struct madrmpp_sa *sa = request->sa;
     const bool is_table = wants_table(request);
     const struct madrmpp_message message = {
-        .peer = sa->is_redirected && !request->asks_the_sm
+        .peer = sa->is_redirected && !request->is_helper
                     ? sa->redirection
                     : madrmpp_port_address(&sa->port, sa->port.sm_lid),
         .mad = request->mad,
@@ -61,7 +61,7 @@ void sa_exchange_send(struct sa_request *request)
 
 void sa_exchange_send_anew(struct sa_request *request)
 {
-    if (request->sa->port_error && request->state == REQUEST_PAUSED)
+    if (request->state == REQUEST_PAUSED && request->trouble != MADRMPP_ERR_SA_BUSY)
         sa_check_port(request->sa);
     if (request->state == REQUEST_ENDED)
         return;
@@ -98,6 +98,43 @@ static void on_failure(struct sa_request *request, int error)
     }
 }
 
+static void on_probed(void *context, int status)
+{
+    struct sa_request *request = context;
+
+    if (request->state == REQUEST_ENDED)
+        return;
+    if (status) {
+        sa_request_end(request, MADRMPP_ERR_SA_UNSUPPORTED);
+        return;
+    }
+    request->has_probed = true;
+    sa_exchange_send_anew(request);
+}
+
+/* Linux gives this same answer to a Get or Set on behalf of an SM that has died. Every SA supports
+ * ClassPortInfo and paths, so asking for those tells the two apart. */
+static void on_unsupported(struct sa_request *request)
+{
+    const uint8_t method = wire_get8(request->mad, MAD_METHOD);
+    const enum madrmpp_record_type type = request->layout->type;
+    const struct madrmpp_sa_query probe = {
+        .type = MADRMPP_CLASS_PORT_INFO, .method = MADRMPP_SA_GET, .timeout_ms = -1};
+    const struct madrmpp_sa_handler handler = {.done = on_probed, .context = request};
+
+    if (request->has_probed || (method != UMAD_METHOD_GET && method != UMAD_METHOD_SET)) {
+        sa_request_end(request, MADRMPP_ERR_SA_UNSUPPORTED);
+        return;
+    }
+    request->sa->is_redirected = false;
+    if (method == UMAD_METHOD_GET && (type == probe.type || type == MADRMPP_PATH_RECORD)) {
+        pause_after(request, MADRMPP_ERR_SA_SILENT);
+        return;
+    }
+    blame(request, MADRMPP_ERR_SA_SILENT);
+    sa_request_await_helper(request, sa_start_helper(request->sa, &probe, &handler));
+}
+
 static void on_refusal(struct sa_request *request, const struct madrmpp_event *event, int error)
 {
     const bool is_empty_table =
@@ -105,6 +142,8 @@ static void on_refusal(struct sa_request *request, const struct madrmpp_event *e
 
     if (error == MADRMPP_ERR_SA_BAD_REDIRECT)
         sa_redirect_follow(request, event);
+    else if (wire_get(event->mad, MAD_STATUS) == UMAD_STATUS_ATTR_NOT_SUPPORTED)
+        on_unsupported(request);
     else if (error == MADRMPP_ERR_SA_BUSY)
         pause_after(request, error);
     else
@@ -158,11 +197,10 @@ void sa_exchange_event(const struct madrmpp_event *event)
         return;
     }
 
-    request->sa->trouble = 0;
-    if (!request->failures && !wants_table(request))
-        sa_backoff_sample(&request->sa->backoff, clock_now() - request->sent_at);
-
     const int error = sa_status_error(wire_get16(event->mad, MAD_STATUS));
+    request->sa->trouble = 0;
+    if (!error && !request->failures && !wants_table(request))
+        sa_backoff_sample(&request->sa->backoff, clock_now() - request->sent_at);
     if (!error)
         on_records(request, event);
     else if (event->type == MADRMPP_EVENT_RESPONSE)

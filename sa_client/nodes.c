@@ -28,11 +28,16 @@ uint16_t sa_parse_lid(const char *text)
     return sa_parse_number(text, &number) && number <= LAST_UNICAST_LID ? (uint16_t)number : 0;
 }
 
+bool sa_gid_is_multicast(const struct madrmpp_gid *gid)
+{
+    return gid->raw[0] == MULTICAST_GID_BYTE;
+}
+
 bool sa_gid_is_local(const struct madrmpp_sa *sa, const struct madrmpp_gid *gid)
 {
     const uint64_t prefix = madrmpp_gid_prefix(gid);
 
-    return gid->raw[0] == MULTICAST_GID_BYTE || prefix == MADRMPP_LINK_LOCAL_PREFIX ||
+    return sa_gid_is_multicast(gid) || prefix == MADRMPP_LINK_LOCAL_PREFIX ||
            prefix == madrmpp_gid_prefix(&sa->port.gid);
 }
 

@@ -9,6 +9,8 @@ bool sa_parse_number(const char *text, uint64_t *number);
 /* Returns 0 if the text is not a unicast LID. */
 uint16_t sa_parse_lid(const char *text);
 
+bool sa_gid_is_multicast(const struct madrmpp_gid *gid);
+
 /* Whether the SA looks for this GID in its own subnet. */
 bool sa_gid_is_local(const struct madrmpp_sa *sa, const struct madrmpp_gid *gid);
 

@@ -68,6 +68,18 @@ int64_t madrmpp_sa_start(struct madrmpp_sa *sa, const struct madrmpp_sa_query *q
     return error ? error : submit(request, query);
 }
 
+int64_t sa_start_helper(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
+                        const struct madrmpp_sa_handler *handler)
+{
+    struct sa_request *request;
+    const int error = prepare(sa, query, handler, &request);
+
+    if (error)
+        return error;
+    request->is_helper = true;
+    return submit(request, query);
+}
+
 uint64_t sa_path_complete(const struct madrmpp_sa *sa, struct madrmpp_path *wanted,
                           uint64_t components)
 {
@@ -98,7 +110,7 @@ static void end_path(void *context, int status)
 }
 
 int64_t sa_path_start(struct madrmpp_sa *sa, const struct madrmpp_path *wanted, uint64_t components,
-                      int timeout_ms, bool asks_the_sm, madrmpp_path_callback *done, void *context)
+                      int timeout_ms, bool is_helper, madrmpp_path_callback *done, void *context)
 {
     struct madrmpp_sa_query query = {
         .type = MADRMPP_PATH_RECORD,
@@ -120,7 +132,7 @@ int64_t sa_path_start(struct madrmpp_sa *sa, const struct madrmpp_path *wanted, 
         (struct madrmpp_sa_handler){.record = keep_path, .done = end_path, .context = request};
     request->path_done = done;
     request->path_context = context;
-    request->asks_the_sm = asks_the_sm;
+    request->is_helper = is_helper;
     return submit(request, &query);
 }
 

@@ -33,7 +33,7 @@ static int read_target(struct sa_request *request, const struct madrmpp_event *e
     const struct wire_record *layout = sa_layout_of(MADRMPP_CLASS_PORT_INFO)->record;
     struct madrmpp_class_port_info info;
 
-    if (request->asks_the_sm || request->redirects++ == MAX_REDIRECTS ||
+    if (request->is_helper || request->redirects++ == MAX_REDIRECTS ||
         event->data_length < layout->wire_size)
         return MADRMPP_ERR_SA_BAD_REDIRECT;
     wire_decode(layout, event->data, &info);
@@ -71,9 +71,7 @@ void sa_redirect_follow(struct sa_request *request, const struct madrmpp_event *
     } else {
         const struct madrmpp_path wanted = {.dgid = request->redirection.gid};
 
-        request->helper =
-            sa_path_start(request->sa, &wanted, MADRMPP_PATH_DGID, -1, true, on_path, request);
-        if (request->helper < 0)
-            sa_request_end(request, (int)request->helper);
+        sa_request_await_helper(request, sa_path_start(request->sa, &wanted, MADRMPP_PATH_DGID, -1,
+                                                       true, on_path, request));
     }
 }

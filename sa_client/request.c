@@ -69,7 +69,7 @@ int64_t sa_request_submit(struct sa_request *request, struct madrmpp_header head
     if (header.rmpp)
         wire_put(request->mad, SA_ATTRIBUTE_OFFSET, data_length / 8);
 
-    if (request->asks_the_sm) {
+    if (request->is_helper) {
         /* It cannot wait for a place: those in flight may be waiting for it. */
         sa->in_flight++;
         sa_exchange_send_anew(request);
@@ -104,6 +104,13 @@ void sa_request_end(struct sa_request *request, int status)
         sa_request_end(helper, -ECANCELED);
     if (request->handler.done)
         request->handler.done(request->handler.context, status);
+}
+
+void sa_request_await_helper(struct sa_request *request, int64_t helper)
+{
+    request->helper = helper;
+    if (helper < 0)
+        sa_request_end(request, (int)helper);
 }
 
 int madrmpp_sa_cancel(struct madrmpp_sa *sa, int64_t query)

@@ -1,7 +1,10 @@
 /* A path's hops, from the SA's copies of the links and the forwarding tables. */
+#include <stdlib.h>
+
 #include <madrmpp/explain.h>
 
 #include "sa_client/client.h"
+#include "sa_client/nodes.h"
 #include "sa_client/units.h"
 
 enum {
@@ -68,17 +71,42 @@ static int describe_link(struct walk *walk, struct madrmpp_hop *hop)
     return error;
 }
 
+/* With an LMC, OpenSM finds no link by the LID of a switch unless that LID is aligned. We then ask
+ * for the links of every port with this number. */
+static int find_link(struct walk *walk, const struct madrmpp_hop *hop)
+{
+    struct madrmpp_sa_query by_port = {.type = MADRMPP_LINK_RECORD};
+    struct madrmpp_sa_table table;
+
+    MADRMPP_SA_MATCH(&by_port, link.from_port, hop->out_port);
+
+    struct madrmpp_sa_query exact = by_port;
+    MADRMPP_SA_MATCH(&exact, link.from_lid, hop->node.lid);
+
+    int error = get(walk, &exact);
+    if (error != MADRMPP_ERR_BROKEN_ROUTE)
+        return error;
+    by_port.timeout_ms = sa_time_left(walk->deadline);
+    error = madrmpp_sa_collect(walk->sa, &by_port, &table);
+
+    const struct madrmpp_link_record *links = table.records;
+    size_t i = 0;
+    while (i < table.count && links[i].from_lid != hop->node.lid)
+        i++;
+    if (i < table.count)
+        walk->found.link = links[i];
+    free(table.records);
+    return error || i < table.count ? error : MADRMPP_ERR_BROKEN_ROUTE;
+}
+
 static int step(struct walk *walk, struct madrmpp_hop *hop, struct madrmpp_hop *next)
 {
-    struct madrmpp_sa_query query = {.type = MADRMPP_LINK_RECORD};
     int error = find_out_port(walk, hop);
 
-    MADRMPP_SA_MATCH(&query, link.from_lid, hop->node.lid);
-    MADRMPP_SA_MATCH(&query, link.from_port, hop->out_port);
     if (!error)
         error = describe_link(walk, hop);
     if (!error)
-        error = get(walk, &query);
+        error = find_link(walk, hop);
     if (error)
         return error;
     *next = (struct madrmpp_hop){.in_port = walk->found.link.to_port};
@@ -92,7 +120,7 @@ int madrmpp_sa_trace(struct madrmpp_sa *sa, const struct madrmpp_path *path, int
 {
     struct walk walk = {
         .sa = sa, .deadline = sa_deadline(clock_now(), timeout_ms), .dlid = path->dlid};
-    int error = get_node(&walk, path->dlid);
+    int error = sa_gid_is_multicast(&path->dgid) ? -EOPNOTSUPP : get_node(&walk, path->dlid);
     const uint64_t last_guid = walk.found.node.port_guid;
 
     trace->count = 0;

@@ -31,8 +31,7 @@ void path_print(const struct path_command *command, const struct madrmpp_sa_tabl
                       NULL, MADRMPP_PATH_RECORD, paths, NULL);
 }
 
-static void print_trace(const struct path_command *command, const struct madrmpp_path *path,
-                        const struct madrmpp_trace *trace)
+static void print_trace(const struct path_command *command, const struct madrmpp_trace *trace)
 {
     for (size_t i = 0; i < trace->count; i++) {
         const struct madrmpp_hop *hop = &trace->hops[i];
@@ -47,8 +46,6 @@ static void print_trace(const struct path_command *command, const struct madrmpp
             printf(", out port %u: MTU %u, %g Gb/s", hop->out_port, hop->mtu, hop->mbps / 1000.0);
         putchar('\n');
     }
-    if (!sa_gid_is_local(command->sa, &path->dgid))
-        puts("  The rest is beyond the router, where this subnet's SA cannot see.");
 }
 
 static json_t *number_or_null(uint32_t value)
@@ -95,7 +92,9 @@ int path_print_hops(const struct path_command *command, const struct madrmpp_sa_
         error = madrmpp_sa_trace(command->sa, path, command->timeout_ms, &trace);
         if (!is_json) {
             path_print(command, &(struct madrmpp_sa_table){path, 1});
-            print_trace(command, path, &trace);
+            print_trace(command, &trace);
+            if (!error && !sa_gid_is_local(command->sa, &path->dgid))
+                puts("  The rest is beyond the router, where this subnet's SA cannot see.");
         } else if (!append_json(command, list, path, &trace)) {
             error = -ENOMEM;
         }

@@ -41,6 +41,7 @@ enum madrmpp_cause {
     MADRMPP_CAUSE_RATE = 1 << 9,
     MADRMPP_CAUSE_HOP_LIMIT = 1 << 10,
     MADRMPP_CAUSE_OTHER_COMPONENT = 1 << 11,
+    MADRMPP_CAUSE_NOT_A_MEMBER = 1 << 12,
 };
 
 struct madrmpp_diagnosis {
