@@ -1,0 +1,31 @@
+UNIT_TESTS += tests/unit/sa_records
+tests_unit_sa_records_SOURCES = tests/unit/sa_records.c $(UNIT_MAIN)
+tests_unit_sa_records_LDADD = $(UNIT_LIBS)
+
+UNIT_TESTS += tests/unit/sa_policy
+tests_unit_sa_policy_SOURCES = tests/unit/sa_policy.c $(UNIT_MAIN)
+tests_unit_sa_policy_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/sa/cost tests/sa/populate tests/sa/resolve tests/sa/storm
+tests_sa_cost_SOURCES = tests/sa/cost.c
+tests_sa_populate_SOURCES = tests/sa/populate.c
+tests_sa_populate_LDADD = $(LIBRARY_PARTS)
+tests_sa_resolve_SOURCES = tests/sa/resolve.c tests/sa/hosts.h
+tests_sa_resolve_LDADD = $(LIBRARY_PARTS) $(IBMAD_LIBS)
+tests_sa_storm_SOURCES = tests/sa/storm.c tests/sa/hosts.h
+tests_sa_storm_LDADD = $(LIBRARY_PARTS)
+
+if HAVE_CHECK
+check_PROGRAMS += tests/sa/scripted tests/sa/with_opensm
+endif
+tests_sa_scripted_SOURCES = tests/sa/scripted.c $(UNIT_MAIN)
+tests_sa_scripted_LDADD = $(UNIT_LIBS)
+tests_sa_with_opensm_SOURCES = tests/sa/with_opensm.c $(UNIT_MAIN)
+tests_sa_with_opensm_LDADD = $(UNIT_LIBS)
+
+SYSTEM_TESTS += \
+	tests/system/sa_formats.sh \
+	tests/system/sa_path.sh \
+	tests/system/sa_saquery.sh \
+	tests/system/sa_storm.sh
+EXTRA_DIST += tests/bench/sa.sh tests/sa/lib.sh tests/system/sa_library.sh

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# The SA client's calls, against OpenSM and then against a scripted SA.
+# shellcheck source=../sa/lib.sh
+source "$(dirname "$0")/../sa/lib.sh"
+need_check
+export CK_DEFAULT_TIMEOUT=${CK_DEFAULT_TIMEOUT:-30}
+
+fat_tree 8 1 1 --lmc 1 --no-plugin
+KERNEL_RMPP=1 on s1h2 "$SA_TESTS/with_opensm"
+
+mkfifo orders answers
+on s1h2 "$SA_TESTS/with_opensm" 3>orders 4<answers &
+tests=$!
+while read -r verb first second; do
+    if [[ $verb == link ]]; then
+        madfabric link "$first" "$second" 1
+    else
+        kill_sm
+        start_sm "$first" 4>&-
+    fi
+    echo >&4
+done <orders 4>answers
+wait $tests
+
+kill_sm
+on s1h4 "$SA_TESTS/scripted"
