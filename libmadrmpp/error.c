@@ -47,6 +47,7 @@ static const struct {
     {MADRMPP_ERR_NO_PATH, "the SA knows no such path"},
     {MADRMPP_ERR_UNKNOWN_NODE, "no node in this subnet has that name or address"},
     {MADRMPP_ERR_BROKEN_ROUTE, "the forwarding tables do not lead to the destination"},
+    {MADRMPP_ERR_HIDDEN_HOP, "the SA does not show the next hop to this port's partitions"},
 
     /* The CM */
 };

@@ -126,9 +126,9 @@ static bool is_routed(struct inquiry *inquiry, uint16_t slid, uint16_t dlid)
     struct madrmpp_trace trace;
     const int error = madrmpp_sa_trace(inquiry->sa, &path, sa_time_left(inquiry->deadline), &trace);
 
-    if (error != MADRMPP_ERR_BROKEN_ROUTE)
+    if (error != MADRMPP_ERR_BROKEN_ROUTE && error != MADRMPP_ERR_HIDDEN_HOP)
         inquiry->error = error;
-    return !error;
+    return error != MADRMPP_ERR_BROKEN_ROUTE;
 }
 
 /* The SA hides from us the ports with which we share no partition. */

@@ -25,7 +25,7 @@ static int get(struct walk *walk, struct madrmpp_sa_query *query)
     query->timeout_ms = sa_time_left(walk->deadline);
 
     const int error = madrmpp_sa_one(walk->sa, query, &walk->found);
-    return error == MADRMPP_ERR_SA_NO_RECORDS ? MADRMPP_ERR_BROKEN_ROUTE : error;
+    return error == MADRMPP_ERR_SA_NO_RECORDS ? MADRMPP_ERR_HIDDEN_HOP : error;
 }
 
 static int get_node(struct walk *walk, uint16_t lid)
@@ -84,7 +84,7 @@ static int find_link(struct walk *walk, const struct madrmpp_hop *hop)
     MADRMPP_SA_MATCH(&exact, link.from_lid, hop->node.lid);
 
     int error = get(walk, &exact);
-    if (error != MADRMPP_ERR_BROKEN_ROUTE)
+    if (error != MADRMPP_ERR_HIDDEN_HOP)
         return error;
     by_port.timeout_ms = sa_time_left(walk->deadline);
     error = madrmpp_sa_collect(walk->sa, &by_port, &table);
@@ -96,7 +96,7 @@ static int find_link(struct walk *walk, const struct madrmpp_hop *hop)
     if (i < table.count)
         walk->found.link = links[i];
     free(table.records);
-    return error || i < table.count ? error : MADRMPP_ERR_BROKEN_ROUTE;
+    return error || i < table.count ? error : MADRMPP_ERR_HIDDEN_HOP;
 }
 
 static int step(struct walk *walk, struct madrmpp_hop *hop, struct madrmpp_hop *next)

@@ -8,7 +8,8 @@ need_shared topologies/selene-compute.topo.gz
 madfabric up --no-plugin "$SHARED_DIR/topologies/selene-compute.topo.gz" 2>/dev/null
 madfabric hosts --format json >hosts.json
 HOST=$(jq -r '.[100].name' hosts.json)
-jq -r '.[:4000][] | "\(.gid) \(.lid)"' hosts.json >hosts.txt
+on "$HOST" madrmpp sa -p --slid "$(jq '.[100].lid' hosts.json)" --format json |
+    jq -r '.[:4000][] | "\(.dgid) \(.dlid)"' >hosts.txt
 
 # ours cpu|clock RUNS QUERY [OPTION]...
 ours() {

@@ -38,6 +38,7 @@ qos-levels
     end-qos-level
     qos-level
         name: Small
+        sl: 0
         mtu-limit: 3
     end-qos-level
 end-qos-levels

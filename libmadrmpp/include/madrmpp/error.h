@@ -51,6 +51,7 @@ enum madrmpp_error {
     MADRMPP_ERR_NO_PATH = -3015,
     MADRMPP_ERR_UNKNOWN_NODE = -3016,
     MADRMPP_ERR_BROKEN_ROUTE = -3017,
+    MADRMPP_ERR_HIDDEN_HOP = -3018,
 
     /* The CM: -4000 to -4999. */
 };

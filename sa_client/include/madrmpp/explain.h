@@ -24,7 +24,8 @@ struct madrmpp_trace {
 };
 
 /* Follows the forwarding tables from SLID to DLID, which is a router's if the path leaves the
- * subnet. After MADRMPP_ERR_BROKEN_ROUTE, trace holds the hops up to the break. */
+ * subnet. After MADRMPP_ERR_BROKEN_ROUTE and MADRMPP_ERR_HIDDEN_HOP, trace holds the hops so far.
+ */
 int madrmpp_sa_trace(struct madrmpp_sa *sa, const struct madrmpp_path *path, int timeout_ms,
                      struct madrmpp_trace *trace);
 
