@@ -3,10 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #include "libmadrmpp/clock.h"
+#include "opensm_plugin/table.h"
 
 #define PREFIX "madrmpp_plugin_"
 
@@ -28,15 +26,7 @@ static const uint64_t latency_bounds[LATENCY_BUCKETS] = {
 
 void counters_destroy(struct counters *counters)
 {
-    struct router_counter *router = counters->routers;
-
-    HASH_CLEAR(hh, counters->routers);
-    while (router) {
-        struct router_counter *next = router->hh.next;
-
-        free(router);
-        router = next;
-    }
+    TABLE_FREE(counters->routers);
 }
 
 void counters_add_query(struct counters *counters, const struct sample *sample)
@@ -184,7 +174,7 @@ void counters_print(const struct counters *counters, FILE *out)
     print_counter(out, "cache_hits_total", "Queries that found the subnet's snapshot current.",
                   counters->cache_uses[CACHE_HIT]);
     print_counter(out, "cache_misses_total", "Queries that rebuilt it or went without.",
-                  counters->cache_uses[CACHE_BUILT] + counters->cache_uses[CACHE_UNUSABLE]);
+                  counters->cache_uses[CACHE_MISS]);
     print_routers(counters, out);
     print_clients(counters, out);
 }

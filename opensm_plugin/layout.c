@@ -1,6 +1,5 @@
 #include "opensm_plugin/layout.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <syslog.h>
 
@@ -51,24 +50,45 @@ static bool ports_match(void)
 
 static const char *first_difference(const osm_opensm_t *osm)
 {
-    if (!services_match(osm))
+    if (!manager_matches(osm) || !services_match(osm))
         return "osm_opensm_t";
     if (!handlers_match(osm))
         return "osm_sa_t";
     return ports_match() ? NULL : "osm_physp_t";
 }
 
+static bool is_within(const osm_opensm_t *osm, const void *pointer)
+{
+    return (uintptr_t)pointer - (uintptr_t)osm < 2 * sizeof *osm;
+}
+
+/* In another layout the log moves too. The SM points at it, a few words after its pointer to the
+ * subnet, which starts at the same place in every layout. */
+static osm_log_t *find_log(const osm_opensm_t *osm)
+{
+    const size_t distance =
+        (offsetof(osm_sm_t, p_log) - offsetof(osm_sm_t, p_subn)) / sizeof(void *);
+    void *const *words = (void *const *)osm;
+
+    for (size_t i = 0; i + distance < sizeof *osm / sizeof *words; i++)
+        if (words[i] == &osm->subn)
+            return is_within(osm, words[i + 1]) && is_within(osm, words[i + distance])
+                       ? words[i + distance]
+                       : NULL;
+    return NULL;
+}
+
 bool layout_check(osm_opensm_t *osm)
 {
-    if (!manager_matches(osm)) {
-        /* Not even OpenSM's log can be found. */
-        syslog(LOG_ERR, "madrmpp: " REFUSAL, "osm_subn_t");
-        fprintf(stderr, "madrmpp: " REFUSAL "\n", "osm_subn_t");
-        return false;
-    }
-
     const char *difference = first_difference(osm);
-    if (difference)
-        PLUGIN_LOG(osm->sm.p_log, OSM_LOG_ERROR, REFUSAL, difference);
-    return !difference;
+
+    if (!difference)
+        return true;
+
+    osm_log_t *log = find_log(osm);
+    if (log)
+        PLUGIN_LOG(log, OSM_LOG_ERROR, REFUSAL, difference);
+    else
+        syslog(LOG_ERR, "madrmpp: " REFUSAL, difference);
+    return false;
 }

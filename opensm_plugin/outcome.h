@@ -27,8 +27,7 @@ enum outcome {
 
 enum cache_use {
     CACHE_HIT,
-    CACHE_BUILT,
-    CACHE_UNUSABLE,
+    CACHE_MISS,
     CACHE_NOT_NEEDED,
 };
 

@@ -24,6 +24,8 @@ static void report(void *service, osm_epi_event_id_t event, void *details)
     (void)details;
     if (event == OSM_EVENT_ID_HEAVY_SWEEP_START)
         service_sweep_starts(service);
+    else if (event == OSM_EVENT_ID_SUBNET_UP)
+        service_sweep_ended(service);
 }
 
 osm_event_plugin_t osm_event_plugin = {OSM_VERSION, load, unload, report};

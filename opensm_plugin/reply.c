@@ -1,6 +1,7 @@
 #include "opensm_plugin/reply.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 static uint32_t size_for(size_t records)
 {
@@ -11,6 +12,17 @@ static void release_buffer(const struct reply *reply, const struct query *query)
 {
     if (reply->buffer)
         osm_mad_pool_put(query->sa->p_mad_pool, reply->buffer);
+}
+
+/* Filling small pages one fault at a time would take longer than working out the paths. */
+static void prefer_huge_pages(void *memory, size_t size)
+{
+    const uintptr_t huge_page = 2 << 20;
+    const uintptr_t start = ((uintptr_t)memory + huge_page - 1) & -huge_page;
+    const uintptr_t end = ((uintptr_t)memory + size) & -huge_page;
+
+    if (start < end)
+        madvise((void *)start, end - start, MADV_HUGEPAGE);
 }
 
 bool reply_reserve(struct reply *reply, const struct query *query, size_t capacity)
@@ -26,6 +38,7 @@ bool reply_reserve(struct reply *reply, const struct query *query, size_t capaci
     }
 
     ib_path_rec_t *records = ib_sa_mad_get_payload_ptr(osm_madw_get_sa_mad_ptr(buffer));
+    prefer_huge_pages(records, capacity * sizeof *records);
     if (reply->count)
         memcpy(records, reply->records, reply->count * sizeof *records);
     release_buffer(reply, query);

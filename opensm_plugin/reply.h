@@ -5,7 +5,7 @@
 #include "opensm_plugin/query.h"
 
 enum {
-    MAX_RECORDS = 1 << 24 /* A gibibyte. */
+    MAX_RECORDS = 33000000 /* Just under 2 GiB, the most that one write can carry. */
 };
 
 struct reply {

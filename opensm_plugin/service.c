@@ -1,9 +1,13 @@
 #include "opensm_plugin/service.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "libmadrmpp/clock.h"
+#include "opensm_plugin/admission.h"
+#include "opensm_plugin/cache.h"
 #include "opensm_plugin/hook.h"
+#include "opensm_plugin/local.h"
 #include "opensm_plugin/routed.h"
 
 struct service {
@@ -11,45 +15,116 @@ struct service {
     struct hook stock;
     struct config config;
     struct metrics *metrics;
+    struct cache *cache;
+    pthread_mutex_t admission_lock;
+    struct admission admission;
 };
 
-/* Returns false to leave the query to OpenSM. */
-static bool answer(struct service *service, const struct query *query, struct reply *reply)
+enum action {
+    SEND_REPLY,
+    PASS_TO_STOCK,
+    DROP,
+};
+
+/* Linux's SA client takes any status for a failed look-up, but asks again after silence. Its users
+ * (rdma_cm, IPoIB, SRP) all send Gets with NumbPath, which a Get has no need of. */
+static bool understands_busy(const struct query *query)
 {
-    if (!query->requester || query->kind != KIND_ROUTED ||
-        (!query->is_get && query->mad->method != IB_MAD_METHOD_GETTABLE))
-        return false;
-    reply->status = query_fault(query);
-    if (!reply->status)
-        routed_answer(query, &service->config, service->metrics, reply);
-    return true;
+    return !query->is_get || !query_has(query, IB_PR_COMPMASK_NUMBPATH);
 }
 
+static enum verdict judge(struct service *service, const struct query *query, uint16_t lid,
+                          uint64_t now)
+{
+    struct applicant applicant = {
+        .lid = lid,
+        .understands_busy = understands_busy(query),
+        .is_costly = query->kind == KIND_ONE_TO_ALL || query->kind == KIND_ALL_TO_ALL,
+    };
+    uint64_t delay_ms = 0;
+
+    cl_disp_get_queue_status(query->sa->pr_disp_h, &applicant.queue_length, &delay_ms);
+    applicant.queue_delay = delay_ms * MILLISECOND;
+    if (!admission_is_congested(&applicant))
+        return ADMIT;
+    pthread_mutex_lock(&service->admission_lock);
+    const enum verdict verdict = admission_judge(&service->admission, &applicant, now);
+    pthread_mutex_unlock(&service->admission_lock);
+    return verdict;
+}
+
+static enum action answer_locally(struct service *service, const struct query *query,
+                                  struct reply *reply, struct sample *sample)
+{
+    const struct snapshot *snapshot = cache_borrow(service->cache, &sample->cache_use);
+
+    if (!snapshot)
+        return PASS_TO_STOCK;
+
+    const bool answered = local_answer(query, snapshot, reply);
+    cache_give_back(service->cache);
+    return answered ? SEND_REPLY : PASS_TO_STOCK;
+}
+
+/* With OpenSM's lock. */
+static enum action decide(struct service *service, const struct query *query, uint64_t now,
+                          struct reply *reply, struct sample *sample)
+{
+    if (!query->requester || (!query->is_get && query->mad->method != IB_MAD_METHOD_GETTABLE))
+        return PASS_TO_STOCK;
+    sample->client_lid = cl_ntoh16(osm_port_get_base_lid(query->requester));
+    sample->client_guid = cl_ntoh64(query->requester->guid);
+
+    const enum verdict verdict = judge(service, query, sample->client_lid, now);
+    if (verdict == REFUSE_SILENTLY)
+        return DROP;
+    reply->status = verdict == REFUSE_BUSY ? IB_MAD_STATUS_BUSY : query_fault(query);
+    if (reply->status)
+        return SEND_REPLY;
+    if (query->kind == KIND_MULTICAST)
+        return PASS_TO_STOCK;
+    if (query->kind != KIND_ROUTED)
+        return answer_locally(service, query, reply, sample);
+    routed_answer(query, &service->config, service->metrics, reply);
+    return SEND_REPLY;
+}
+
+static void account(struct service *service, struct sample *sample, uint64_t start)
+{
+    const uint64_t now = clock_now();
+
+    sample->duration = now - start;
+    metrics_count_query(service->metrics, sample);
+    pthread_mutex_lock(&service->admission_lock);
+    admission_charge(&service->admission, sample->client_lid, sample->duration, now);
+    pthread_mutex_unlock(&service->admission_lock);
+}
+
+/* Runs in any of OpenSM's dispatcher threads. */
 static void handle_query(void *context, void *request)
 {
     struct service *service = context;
-    struct sample sample = {.outcome = OUTCOME_STOCK, .cache_use = CACHE_NOT_NEEDED};
+    struct sample sample = {.cache_use = CACHE_NOT_NEEDED};
     struct reply reply = {0};
     struct query query;
 
     cl_plock_acquire(&service->osm->lock);
-    const uint64_t start = clock_now();
+    const uint64_t start = clock_now(); /* Waiting for a sweep is not the client's doing. */
     query_init(&query, &service->osm->sa, request);
-    sample.kind = query.kind;
-    if (query.requester) {
-        sample.client_lid = cl_ntoh16(osm_port_get_base_lid(query.requester));
-        sample.client_guid = cl_ntoh64(query.requester->guid);
-    }
-    const bool answered = answer(service, &query, &reply);
+    const enum action action = decide(service, &query, start, &reply, &sample);
     cl_plock_release(&service->osm->lock);
 
-    if (answered)
+    sample.kind = query.kind;
+    if (action == SEND_REPLY) {
         sample.outcome = reply_send(&reply, &query);
-    else
+        sample.records = sample.outcome == OUTCOME_OK ? reply.count : 0;
+    } else if (action == PASS_TO_STOCK) {
         hook_pass_on(&service->stock, request);
-    sample.records = sample.outcome == OUTCOME_OK ? reply.count : 0;
-    sample.duration = clock_now() - start;
-    metrics_count_query(service->metrics, &sample);
+        sample.outcome = OUTCOME_STOCK;
+    } else {
+        sample.outcome = OUTCOME_DROPPED;
+    }
+    account(service, &sample, start);
 }
 
 struct service *service_start(osm_opensm_t *osm)
@@ -59,12 +134,15 @@ struct service *service_start(osm_opensm_t *osm)
     if (!service)
         return NULL;
     service->osm = osm;
-    if (config_init(&service->config, osm))
+    pthread_mutex_init(&service->admission_lock, NULL);
+    service->cache = cache_new(osm);
+    if (service->cache && config_init(&service->config, osm))
         service->metrics = metrics_start(service->config.metrics_path, &osm->log);
     if (!service->metrics) {
         service_stop(service);
         return NULL;
     }
+    cache_watch(service->cache);
     service->stock = hook_install(osm->sa.pr_disp_h, handle_query, service);
     PLUGIN_LOG(&osm->log, OSM_LOG_INFO,
                "answering PathRecord queries; options in %s, counters in %s",
@@ -76,10 +154,18 @@ void service_stop(struct service *service)
 {
     metrics_stop(service->metrics);
     config_destroy(&service->config);
+    cache_free(service->cache);
+    pthread_mutex_destroy(&service->admission_lock);
     free(service);
 }
 
 void service_sweep_starts(struct service *service)
 {
+    cache_sweep_starts(service->cache);
     config_reload(&service->config, service->osm);
+}
+
+void service_sweep_ended(struct service *service)
+{
+    cache_sweep_ended(service->cache);
 }

@@ -1,0 +1,340 @@
+/* Two loops run over the query's sides. "Away" is from the outer loop's port to the inner loop's,
+ * and "back" the other way; either may be the path's own direction. */
+#include "opensm_plugin/pairs.h"
+
+#include <stdlib.h>
+
+#include "opensm_plugin/memo.h"
+#include "opensm_plugin/walk.h"
+
+/* The inner loop is compiled twice, once for each value of source_is_outer. */
+#define HOT static inline __attribute__((always_inline))
+
+enum {
+    BATCH_LIDS = 256,
+    EXACTLY = IB_PATH_SELECTOR_EXACTLY << 6,
+    REVERSIBLE = 0x80,
+    PREFERENCE_DISJOINT = 0,
+    PREFERENCE_OVERLAPPING = 2,
+};
+
+struct lids {
+    const struct endpoint *endpoint;
+    uint16_t first;
+    uint16_t count;
+};
+
+/* Inner ports that the requester may see, and a walker away to each of their LIDs. */
+struct batch {
+    size_t port_count;
+    size_t lid_count;
+    struct lids ports[BATCH_LIDS];
+    struct walker walkers[BATCH_LIDS + 1];
+};
+
+/* The terms of the path before, which the next one usually shares. */
+struct latest {
+    uint64_t away_limits;
+    uint64_t back_limits;
+    uint32_t profile;
+    bool repeatable;
+    struct terms away;
+    struct terms back;
+};
+
+struct listing {
+    const struct query *query;
+    const struct snapshot *snapshot;
+    const struct sides *sides;
+    const struct osm_routing_engine *sl_engine; /* If the routing engine chooses SLs. */
+    const osm_qos_level_t *common_level;
+    bool level_varies;
+    bool must_reverse;
+    bool has_sgid;
+    uint32_t path_limit;
+    ib_path_rec_t *records;
+    size_t count;
+    struct lids outer;
+    /* All ports on a switch share the way back. By switch, then by the outer port's LID; zero until
+     * known. May be NULL. */
+    struct hop *ways_back;
+    struct latest latest;
+    struct memo *memo;
+};
+
+static struct terms terms_between(struct listing *listing, const struct endpoint *from,
+                                  const struct endpoint *to, uint64_t limits)
+{
+    const struct circumstances circumstances = {
+        .limits = limits,
+        .level = listing->level_varies ? terms_level(listing->query, from->live, to->live)
+                                       : listing->common_level,
+        .from_profile = from->profile,
+        .to_profile = to->profile,
+        .loopback = from->port == to->port,
+    };
+
+    return memo_terms(listing->memo, &circumstances);
+}
+
+HOT void update_latest(struct listing *listing, const struct endpoint *inner, uint64_t away_limits,
+                       uint64_t back_limits)
+{
+    const struct endpoint *outer = listing->outer.endpoint;
+    struct latest *latest = &listing->latest;
+
+    if (latest->repeatable && latest->away_limits == away_limits &&
+        latest->back_limits == back_limits && latest->profile == inner->profile &&
+        inner->port != outer->port)
+        return;
+    latest->away_limits = away_limits;
+    latest->back_limits = back_limits;
+    latest->profile = inner->profile;
+    latest->repeatable = !listing->level_varies && inner->port != outer->port;
+    latest->away = terms_between(listing, outer, inner, away_limits);
+    latest->back = terms_between(listing, inner, outer, back_limits);
+}
+
+static struct hop walk_alone(const struct snapshot *snapshot, struct walker walker)
+{
+    walk_all(snapshot, &walker, 1);
+    return walker.so_far;
+}
+
+HOT uint64_t limits_back(const struct listing *listing, const struct endpoint *inner,
+                         uint16_t offset)
+{
+    const struct lids *outer = &listing->outer;
+    const struct walker start =
+        walk_start(listing->snapshot, inner, outer->endpoint, outer->first + offset);
+    const uint32_t next = hop_next(start.so_far);
+
+    if (!listing->ways_back || next & ARRIVES)
+        return walk_result(walk_alone(listing->snapshot, start), outer->endpoint);
+
+    struct hop *way = &listing->ways_back[next * outer->count + offset];
+    if (!way->bits)
+        *way = walk_alone(listing->snapshot, (struct walker){hop_make(NO_LIMITS, next), start.lid});
+    return walk_result(*way, outer->endpoint) & hop_limits(start.so_far);
+}
+
+static struct terms ask_engine(const struct listing *listing, struct terms terms, uint16_t slid,
+                               uint16_t dlid)
+{
+    const struct osm_routing_engine *engine = listing->sl_engine;
+
+    if (terms.usable) {
+        const uint8_t sl =
+            engine->path_sl(engine->context, terms.sl, cl_hton16(slid), cl_hton16(dlid));
+
+        terms.usable = sl == terms.sl || !query_has(listing->query, IB_PR_COMPMASK_SL);
+        terms.sl = sl;
+    }
+    return terms;
+}
+
+/* The record's memory starts as zeros. */
+HOT void write_ends(const struct listing *listing, ib_path_rec_t *record,
+                    const struct endpoint *source, const struct endpoint *destination)
+{
+    record->dgid.unicast.prefix = destination->prefix;
+    record->dgid.unicast.interface_id = destination->guid;
+    record->sgid.unicast.prefix =
+        listing->has_sgid ? listing->query->wanted->sgid.unicast.prefix : source->prefix;
+    record->sgid.unicast.interface_id = source->guid;
+}
+
+HOT void write_terms(ib_path_rec_t *record, struct terms terms, bool reversible)
+{
+    record->num_path = reversible ? REVERSIBLE : 0;
+    record->pkey = terms.pkey;
+    record->qos_class_sl = cl_hton16(terms.sl & IB_PATH_REC_SL_MASK);
+    record->mtu = EXACTLY | terms.mtu;
+    record->rate = EXACTLY | (reversible ? terms.rate[true] : terms.rate[false]);
+    record->pkt_life = EXACTLY | terms.packet_life;
+}
+
+/* Adds the path between two LIDs, given as offsets, and returns whether there is one. */
+HOT bool add_path(struct listing *listing, const struct lids *inner, const struct walker *walkers,
+                  uint16_t source_offset, uint16_t destination_offset, bool source_is_outer)
+{
+    const struct lids *from = source_is_outer ? &listing->outer : inner;
+    const struct lids *to = source_is_outer ? inner : &listing->outer;
+    const uint16_t slid = from->first + source_offset;
+    const uint16_t dlid = to->first + destination_offset;
+    const struct walker *away = &walkers[source_is_outer ? destination_offset : source_offset];
+
+    update_latest(listing, inner->endpoint, walk_result(away->so_far, inner->endpoint),
+                  limits_back(listing, inner->endpoint,
+                              source_is_outer ? source_offset : destination_offset));
+
+    struct terms forward = source_is_outer ? listing->latest.away : listing->latest.back;
+    struct terms reverse = source_is_outer ? listing->latest.back : listing->latest.away;
+    if (listing->sl_engine && forward.usable) {
+        forward = ask_engine(listing, forward, slid, dlid);
+        reverse = ask_engine(listing, reverse, dlid, slid);
+    }
+    if (!forward.usable || (listing->must_reverse && !reverse.usable))
+        return false;
+    if (listing->records) {
+        ib_path_rec_t *record = &listing->records[listing->count];
+
+        write_ends(listing, record, from->endpoint, to->endpoint);
+        write_terms(record, forward, reverse.usable);
+        record->dlid = cl_hton16(dlid);
+        record->slid = cl_hton16(slid);
+        record->preference =
+            source_offset == destination_offset ? PREFERENCE_DISJOINT : PREFERENCE_OVERLAPPING;
+    }
+    listing->count++;
+    return true;
+}
+
+/* First the pairs of LIDs that share neither end, then the rest. */
+HOT void add_paths(struct listing *listing, const struct lids *inner, const struct walker *walkers,
+                   bool source_is_outer)
+{
+    const uint16_t sources = source_is_outer ? listing->outer.count : inner->count;
+    const uint16_t destinations = source_is_outer ? inner->count : listing->outer.count;
+    uint32_t room = listing->path_limit;
+
+    for (uint16_t i = 0; room && i < sources && i < destinations; i++)
+        room -= add_path(listing, inner, walkers, i, i, source_is_outer);
+    if (sources == 1 && destinations == 1)
+        return;
+    for (uint16_t i = 0; room && i < sources; i++)
+        for (uint16_t j = 0; room && j < destinations; j++)
+            if (i != j)
+                room -= add_path(listing, inner, walkers, i, j, source_is_outer);
+}
+
+HOT struct lids lids_of(const struct side *side, const struct endpoint *endpoint)
+{
+    if (side->lid)
+        return (struct lids){endpoint, side->lid, 1};
+    return (struct lids){endpoint, endpoint->base_lid,
+                         endpoint->base_lid ? endpoint->lid_count : 0};
+}
+
+static bool may_meet(struct listing *listing, const struct endpoint *one,
+                     const struct endpoint *other)
+{
+    return one->port == other->port ||
+           memo_share_partition(listing->memo, one->profile, other->profile);
+}
+
+/* Returns where the next batch starts. */
+HOT int32_t fill_batch(struct listing *listing, const struct side *side, int32_t index,
+                       struct batch *batch, bool source_is_outer)
+{
+    const struct snapshot *snapshot = listing->snapshot;
+    const struct endpoint *outer = listing->outer.endpoint;
+    const struct endpoint *requester = listing->sides->requester;
+    uint32_t visible_profile = UINT32_MAX;
+    size_t port_count = 0;
+    size_t lid_count = 0;
+
+    for (; index != NO_ENDPOINT; index = side_next(side, snapshot, index)) {
+        const struct endpoint *inner = &snapshot->endpoints[index];
+        const struct lids lids = lids_of(side, inner);
+
+        if (lid_count + lids.count > BATCH_LIDS)
+            break;
+        if (inner->profile != visible_profile) {
+            if (!may_meet(listing, requester, inner) ||
+                !may_meet(listing, source_is_outer ? outer : inner,
+                          source_is_outer ? inner : outer))
+                continue;
+            /* A port sees itself whatever its profile. */
+            if (inner->port != requester->port && inner->port != outer->port)
+                visible_profile = inner->profile;
+        }
+        if (lids.count)
+            batch->ports[port_count++] = lids;
+        for (uint16_t i = 0; i < lids.count; i++)
+            batch->walkers[lid_count++] = walk_start(snapshot, outer, inner, lids.first + i);
+    }
+    batch->port_count = port_count;
+    batch->lid_count = lid_count;
+    return index;
+}
+
+/* A lone path is all cache misses. A walker sent back beside the one away halves the wait, by
+ * fetching what limits_back will read. Returns how many it added. */
+HOT size_t add_scout(const struct listing *listing, struct batch *batch)
+{
+    if (listing->ways_back || !batch->port_count)
+        return 0;
+    batch->walkers[batch->lid_count] = walk_start(listing->snapshot, batch->ports[0].endpoint,
+                                                  listing->outer.endpoint, listing->outer.first);
+    return 1;
+}
+
+HOT void list_inner(struct listing *listing, size_t enough, bool source_is_outer)
+{
+    const struct side side =
+        source_is_outer ? listing->sides->destinations : listing->sides->sources;
+    struct batch batch;
+
+    for (int32_t index = side.first; index != NO_ENDPOINT && listing->count < enough;) {
+        const struct walker *walkers = batch.walkers;
+
+        index = fill_batch(listing, &side, index, &batch, source_is_outer);
+        walk_all(listing->snapshot, batch.walkers, batch.lid_count + add_scout(listing, &batch));
+        for (size_t i = 0; i < batch.port_count && listing->count < enough; i++) {
+            add_paths(listing, &batch.ports[i], walkers, source_is_outer);
+            walkers += batch.ports[i].count;
+        }
+    }
+}
+
+static void list_outer(struct listing *listing, size_t enough)
+{
+    const struct snapshot *snapshot = listing->snapshot;
+    const struct sides *sides = listing->sides;
+    const bool source_is_outer = sides->sources.extent != EVERY_PORT;
+    const struct side *side = source_is_outer ? &sides->sources : &sides->destinations;
+    const bool is_long = !listing->query->is_get && listing->query->kind != KIND_PAIR;
+
+    for (int32_t i = side->first; i != NO_ENDPOINT && listing->count < enough;
+         i = side_next(side, snapshot, i)) {
+        listing->outer = lids_of(side, &snapshot->endpoints[i]);
+        if (!may_meet(listing, sides->requester, listing->outer.endpoint))
+            continue;
+        listing->latest.repeatable = false;
+        listing->ways_back = is_long ? calloc(snapshot->crossbar_count * listing->outer.count + 1,
+                                              sizeof *listing->ways_back)
+                                     : NULL;
+        if (source_is_outer)
+            list_inner(listing, enough, true);
+        else
+            list_inner(listing, enough, false);
+        free(listing->ways_back);
+    }
+}
+
+size_t pairs_list(const struct query *query, const struct snapshot *snapshot,
+                  const struct sides *sides, ib_path_rec_t *records, size_t enough)
+{
+    const struct osm_routing_engine *engine = query->subnet->p_osm->routing_engine_used;
+    struct memo memo;
+    struct listing listing = {
+        .query = query,
+        .snapshot = snapshot,
+        .sides = sides,
+        .sl_engine = engine && engine->path_sl ? engine : NULL,
+        .level_varies = terms_policy_names_ports(query),
+        .must_reverse =
+            query_has(query, IB_PR_COMPMASK_REVERSIBLE) && query->wanted->num_path & REVERSIBLE,
+        .has_sgid = query_has(query, IB_PR_COMPMASK_SGID),
+        .path_limit = query_path_limit(query),
+        .records = records,
+        .memo = &memo,
+    };
+
+    memo_init(&memo, query, snapshot);
+    if (!listing.level_varies)
+        listing.common_level = terms_level(query, sides->requester->live, sides->requester->live);
+    list_outer(&listing, enough);
+    return listing.count;
+}
