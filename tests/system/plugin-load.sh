@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# One client floods the SA with all-to-all queries. It is held back, and another is still answered.
+# shellcheck source=../lib.sh
+source "$(dirname "$0")/../lib.sh"
+# shellcheck source=../plugin/opensm.sh
+source "$SOURCE_DIR/tests/plugin/opensm.sh"
+
+METRICS=sm/madrmpp.prom
+
+start_flood() {
+    madfabric run --host s1h2 -- "$PATH_CLIENT" flood 200 <<<"$1" >flood.json &
+    flooder=$!
+}
+
+stop_flood() {
+    kill "$flooder"
+    wait "$flooder"
+}
+
+bystander_is_served() {
+    expect_equal 'the bystander' \
+        "$(seq -f "get slid=$lid dlid=$lid tclass=%g" 5 | ask s1h3 | jq .status | xargs)" '0 0 0 0 0'
+}
+
+madfabric generate fat-tree --hosts 128 >fabric.topo
+madfabric up --no-sm fabric.topo
+configure_opensm sm 'lmc 2' 'event_plugin_name madrmpp_opensm'
+run_opensm sm s1h1
+lid=$(host_field s1h3 lid)
+
+# No path has this MTU, so the work is all the SA's, and none the transport's.
+costly='mtu_selector=0 mtu=5'
+start_flood "table $costly"
+eventually metric_reaches $METRICS 'queries_total.*"busy"' 1
+bystander_is_served
+stop_flood
+jq -e '.busy > 0 and .answered > 0' flood.json >/dev/null || fail "the flood: $(cat flood.json)"
+
+start_flood "get $costly numb_path=1"
+eventually metric_reaches $METRICS 'queries_total.*"dropped"' 1
+bystander_is_served
+stop_flood
+jq -e '.busy == 0' flood.json >/dev/null || fail "a client like Linux's got BUSY: $(cat flood.json)"
+
+eventually metric_reaches $METRICS 'queries_total.*"pair",status="ok"' 10
+expect_match 'the busiest client' "$(grep -m 1 '^madrmpp_plugin_client_seconds' $METRICS)" \
+    "lid=\"$(host_field s1h2 lid)\""
+expect_equal 'latencies' "$(metric $METRICS latency_seconds_count)" "$(metric $METRICS queries_total)"
+metric_reaches $METRICS cache_hits_total 10 || fail 'the snapshot was not used'
+kill_opensm "$opensm_pid"
