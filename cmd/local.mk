@@ -13,6 +13,7 @@ bin_madrmpp_SOURCES = \
 	cmd/madrmpp/main.c
 include cmd/madrmpp/sa.mk
 include cmd/madrmpp/rmpp.mk
+include cmd/madrmpp/cm/local.mk
 
 bin_PROGRAMS += bin/madfabric
 bin_madfabric_LDADD = cmd/common/libcli.la $(FABRIC_PARTS)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "libmadrmpp/wire/cm.h"
+
 static const struct {
     int error;
     const char *text;
@@ -50,7 +52,32 @@ static const struct {
     {MADRMPP_ERR_HIDDEN_HOP, "the SA does not show the next hop to this port's partitions"},
 
     /* The CM */
+    {MADRMPP_ERR_NO_ANSWER, "timed out with no answer from the peer; likely causes: no CM runs "
+                            "there, its backlog is full, no route leads there or back, the hop "
+                            "limit runs out, or the P_Key is wrong"},
+    {MADRMPP_ERR_UNDECIDED, "timed out: the peer has the request, but has not accepted it"},
+    {MADRMPP_ERR_NO_ALTERNATE, "the SA knows no other path to serve as the alternate"},
+    {MADRMPP_ERR_NOT_IN_PARTITION, "the local port does not have that P_Key"},
+    {MADRMPP_ERR_NO_KERNEL_CM, "the kernel's CM is not available (is rdma_ucm loaded?)"},
+    {MADRMPP_ERR_KERNEL_PORT_SPACE,
+     "the kernel's CM serves only the port spaces 0x0106, 0x0111 and 0x013F"},
+    {MADRMPP_ERR_KERNEL_NO_ALTERNATE, "the kernel's CM has no alternate paths"},
+    {MADRMPP_ERR_KERNEL_NO_MRA, "the kernel's CM sends MRAs only of its own accord"},
+    {MADRMPP_ERR_KERNEL_NO_PRIVATE_DATA,
+     "the kernel's CM takes no private data for an RTU, a DREQ or a DREP"},
+    {MADRMPP_ERR_KERNEL_QKEY, "the kernel's CM answers lookups only with the Q_Key 0x01234567"},
 };
+
+static const char *refusal_text(int error)
+{
+    if (error > MADRMPP_ERR_REJECTED || error <= MADRMPP_ERR_LOOKUP_REFUSED - MADRMPP_REFUSAL_CODES)
+        return "unknown error";
+
+    const uint8_t code = (uint8_t)(-error % MADRMPP_REFUSAL_CODES);
+    if (error <= MADRMPP_ERR_LOOKUP_REFUSED)
+        return cm_sidr_text(code);
+    return error <= MADRMPP_ERR_ALTERNATE_REFUSED ? cm_apr_text(code) : cm_reject_text(code);
+}
 
 const char *madrmpp_strerror(int error)
 {
@@ -59,5 +86,5 @@ const char *madrmpp_strerror(int error)
             return causes[i].text;
 
     const char *text = error <= 0 && error > MADRMPP_ERR_NO_DEVICE ? strerrordesc_np(-error) : NULL;
-    return text ? text : "unknown error";
+    return text ? text : refusal_text(error);
 }

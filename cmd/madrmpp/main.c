@@ -4,6 +4,7 @@ static const struct cli_command *const commands[] = {
     &sa_command,
     &path_command,
     &rmpp_command,
+    &cm_command,
     NULL,
 };
 

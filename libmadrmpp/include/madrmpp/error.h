@@ -54,7 +54,27 @@ enum madrmpp_error {
     MADRMPP_ERR_HIDDEN_HOP = -3018,
 
     /* The CM: -4000 to -4999. */
+    MADRMPP_ERR_NO_ANSWER = -4000,
+    MADRMPP_ERR_UNDECIDED = -4001,
+    MADRMPP_ERR_NO_ALTERNATE = -4002,
+    MADRMPP_ERR_NOT_IN_PARTITION = -4003,
+    MADRMPP_ERR_NO_KERNEL_CM = -4004,
+    MADRMPP_ERR_KERNEL_PORT_SPACE = -4005,
+    MADRMPP_ERR_KERNEL_NO_ALTERNATE = -4006,
+    MADRMPP_ERR_KERNEL_NO_MRA = -4007,
+    MADRMPP_ERR_KERNEL_NO_PRIVATE_DATA = -4008,
+    MADRMPP_ERR_KERNEL_QKEY = -4009,
+    /* A refusal is one of these three, minus the REJ's reason or the APR's or SIDR_REP's status. */
+    MADRMPP_ERR_REJECTED = -4100,
+    MADRMPP_ERR_ALTERNATE_REFUSED = -4200,
+    MADRMPP_ERR_LOOKUP_REFUSED = -4300,
+    MADRMPP_ERR_NO_LISTENER = MADRMPP_ERR_REJECTED - 8,
+    MADRMPP_ERR_STALE_CONNECTION = MADRMPP_ERR_REJECTED - 10,
+    MADRMPP_ERR_REJECTED_BY_APPLICATION = MADRMPP_ERR_REJECTED - 28,
 };
+
+/* The size of each range of refusals. Its last code also stands for all that are larger. */
+#define MADRMPP_REFUSAL_CODES 100
 
 /* Names the cause in one line. The text is constant, and there is one for every number. */
 const char *madrmpp_strerror(int error);

@@ -1,0 +1,194 @@
+/* Alternate paths: finding one, placing the peer's, and loading either into the QP. */
+#include "cm_router/handle.h"
+
+enum {
+    /* A label's bits from here up choose only the router, so another DLID means another router. */
+    ROUTER_CHOICE_SHIFT = 14,
+    /* Of two routers, this many labels all miss the second once in 16 million times. */
+    MAX_CANDIDATES = 24,
+};
+
+#define LOCATE_TIME (2 * SECOND)
+
+static void try_candidate(struct madrmpp_connection *connection);
+
+static void judge_candidate(struct madrmpp_connection *connection, int status,
+                            const struct madrmpp_path *path)
+{
+    const struct attempt *attempt = connection->attempt;
+    const bool routed = attempt->path.hop_limit > 1;
+
+    if (!status && path->dlid != attempt->path.dlid)
+        attempt->alternate_found(connection, 0, path);
+    else if (!status && routed && attempt->candidates_tried < MAX_CANDIDATES)
+        try_candidate(connection);
+    else
+        attempt->alternate_found(
+            connection, status && status != MADRMPP_ERR_NO_PATH ? status : MADRMPP_ERR_NO_ALTERNATE,
+            NULL);
+}
+
+static void try_candidate(struct madrmpp_connection *connection)
+{
+    struct attempt *attempt = connection->attempt;
+    const struct madrmpp_path *current = &attempt->path;
+    struct madrmpp_path wanted = {
+        .sgid = current->sgid, .dgid = current->dgid, .pkey = current->pkey};
+    uint64_t components = MADRMPP_PATH_SGID | MADRMPP_PATH_DGID | MADRMPP_PATH_PKEY;
+
+    attempt->candidates_tried++;
+    if (current->hop_limit > 1) {
+        wanted.flow_label =
+            current->flow_label ^ ((uint32_t)attempt->candidates_tried << ROUTER_CHOICE_SHIFT);
+        wanted.tclass = current->tclass;
+        components |= MADRMPP_PATH_FLOW_LABEL | MADRMPP_PATH_TCLASS;
+    } else if (connection->cm->port.lmc) {
+        wanted.slid = current->slid ^ 1;
+        wanted.dlid = current->dlid ^ 1;
+        components |= MADRMPP_PATH_SLID | MADRMPP_PATH_DLID;
+    }
+    lookup_start(connection, &wanted, components, attempt->deadline, judge_candidate);
+}
+
+void alternate_search(struct madrmpp_connection *connection, lookup_callback *found)
+{
+    connection->attempt->alternate_found = found;
+    try_candidate(connection);
+}
+
+void alternate_locate(struct madrmpp_connection *connection, lookup_callback *located)
+{
+    const struct madrmpp_path *offered = cm_alternate(connection->link);
+    const struct madrmpp_path wanted = {
+        .sgid = offered->sgid,
+        .dgid = offered->dgid,
+        .flow_label = offered->flow_label,
+        .tclass = offered->tclass,
+        .pkey = offered->pkey,
+    };
+
+    /* The LIDs of the arriving packet are those of the router that the path is to avoid. */
+    if (offered->hop_limit > 1 && connection->cm->sa)
+        lookup_start(connection, &wanted,
+                     MADRMPP_PATH_SGID | MADRMPP_PATH_DGID | MADRMPP_PATH_FLOW_LABEL |
+                         MADRMPP_PATH_TCLASS | MADRMPP_PATH_PKEY,
+                     clock_now() + LOCATE_TIME, located);
+    else
+        located(connection, 0, NULL);
+}
+
+static void offer(struct madrmpp_connection *connection, int status,
+                  const struct madrmpp_path *path)
+{
+    const struct attempt *attempt = connection->attempt;
+
+    if (!status)
+        status = path->mtu < attempt->path.mtu
+                     ? MADRMPP_ERR_NO_ALTERNATE
+                     : cm_offer_alternate(connection->link, path, attempt->offer.data,
+                                          attempt->deadline, clock_now());
+    if (status) {
+        attempt_end(connection);
+        event_report(connection, MADRMPP_CM_ALTERNATE, status, NULL);
+    }
+}
+
+int madrmpp_cm_load_alternate(struct madrmpp_connection *connection,
+                              const struct madrmpp_path *path, const void *private_data,
+                              size_t private_size)
+{
+    if (!has_own_route(connection->cm))
+        return MADRMPP_ERR_KERNEL_NO_ALTERNATE;
+    if (connection->phase != PHASE_ESTABLISHED)
+        return -ENOTCONN;
+    if (!connection->active)
+        return -EINVAL;
+    if (connection->attempt)
+        return -EALREADY;
+    if (private_size > cm_private_limit(UMAD_CM_ATTR_LAP))
+        return -EMSGSIZE;
+
+    struct attempt *attempt = calloc(1, sizeof *attempt);
+    if (!attempt)
+        return -ENOMEM;
+    attempt->path = *cm_primary(connection->link);
+    attempt->deadline = clock_deadline(clock_now(), connection->timeout_ms);
+    attempt->offer.data = (struct cm_data){attempt->private_data, private_size};
+    if (private_size)
+        memcpy(attempt->private_data, private_data, private_size);
+    connection->attempt = attempt;
+    if (path)
+        offer(connection, 0, path);
+    else
+        alternate_search(connection, offer);
+    return 0;
+}
+
+void alternate_hear_reply(struct madrmpp_connection *connection, const struct cm_message *apr)
+{
+    int error = MADRMPP_ERR_NO_ANSWER;
+
+    if (apr)
+        error = apr->status ? refusal_error(MADRMPP_ERR_ALTERNATE_REFUSED, apr->status)
+                            : qp_load_alternate(connection);
+    attempt_end(connection);
+    event_report(connection, MADRMPP_CM_ALTERNATE, error, apr);
+}
+
+int alternate_answer(struct madrmpp_connection *connection, uint8_t status, struct cm_data data)
+{
+    const int error = cm_answer_alternate(connection->link, status, data);
+
+    if (!error)
+        connection->owes_alternate_answer = false;
+    return error;
+}
+
+static void located_offer(struct madrmpp_connection *connection, int status,
+                          const struct madrmpp_path *path)
+{
+    struct queued_event *event = connection->held;
+    uint8_t answer = CM_APR_LOADED;
+
+    connection->held = NULL;
+    if (status || (path && cm_place_alternate(connection->link, path)))
+        answer = CM_APR_BAD_LABEL;
+    else if (!event || qp_load_alternate(connection))
+        answer = CM_APR_UNSUPPORTED;
+
+    if (answer || connection->qp)
+        alternate_answer(connection, answer, (struct cm_data){0});
+    else
+        connection->owes_alternate_answer = true;
+    if (answer)
+        free(event);
+    else
+        event_post(event);
+}
+
+void alternate_hear_request(struct madrmpp_connection *connection, const struct cm_message *lap)
+{
+    connection->held = event_make(
+        connection, connection->qp ? MADRMPP_CM_ALTERNATE : MADRMPP_CM_ALTERNATE_REQUEST, 0, lap);
+    alternate_locate(connection, located_offer);
+}
+
+int madrmpp_cm_alternate_attr(const struct madrmpp_connection *connection, struct ibv_qp_attr *attr,
+                              int *mask)
+{
+    if (!has_own_route(connection->cm))
+        return MADRMPP_ERR_KERNEL_NO_ALTERNATE;
+    return connection->link ? cm_alternate_attr(connection->link, attr, mask) : -ENOTCONN;
+}
+
+int madrmpp_cm_alternate_path(const struct madrmpp_connection *connection,
+                              struct madrmpp_path *path)
+{
+    const struct madrmpp_path *alternate =
+        has_own_route(connection->cm) && connection->link ? cm_alternate(connection->link) : NULL;
+
+    if (!alternate)
+        return -ENOENT;
+    *path = *alternate;
+    return 0;
+}

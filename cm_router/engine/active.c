@@ -1,0 +1,211 @@
+/* The side that connects: REQ, REP and RTU, and SIDR's request and reply. */
+#include "cm_router/engine/state.h"
+
+/* First tries of requests in flight. Only new requests wait for room, so they can neither flood a
+ * peer's receive queue nor hold up replies. */
+enum {
+    REQUEST_WINDOW = 64
+};
+
+static void send_request(struct cm_connection *connection, uint64_t now)
+{
+    connection->state = CM_REQ_SENT;
+    connection->in_window = true;
+    connection->engine->window_used++;
+    connection_persist(connection, connection->deadline, now);
+}
+
+/* A request that goes unanswered leaves too, so a dead peer does not hold up the rest. */
+void active_leave_window(struct cm_connection *connection, uint64_t now)
+{
+    struct cm_engine *engine = connection->engine;
+    struct cm_connection *next = engine->queue;
+
+    if (!connection->in_window)
+        return;
+    connection->in_window = false;
+    engine->window_used--;
+    if (next) {
+        DL_DELETE(engine->queue, next);
+        next->prev = NULL;
+        send_request(next, now);
+    }
+}
+
+static const struct cm_path no_path;
+
+static struct cm_message make_request(const struct cm_connection *connection,
+                                      const struct cm_request *request)
+{
+    const struct cm_offer *offer = &request->offer;
+
+    return (struct cm_message){
+        .attribute = offer->qp_type == IBV_QPT_UD ? UMAD_CM_ATTR_SIDR_REQ : UMAD_CM_ATTR_REQ,
+        .service_id = request->service_id,
+        .ca_guid = connection->engine->config.port->ca_guid,
+        .qpn = offer->qpn,
+        .start_psn = connection->receive_psn,
+        .pkey = request->path->pkey,
+        .responder_resources = offer->responder_resources,
+        .initiator_depth = offer->initiator_depth,
+        .remote_cm_timeout = connection->response_timeout,
+        .local_cm_timeout = connection->response_timeout,
+        .max_cm_retries = connection->max_retries,
+        .transport = offer->qp_type == IBV_QPT_UC,
+        .flow_control = offer->flow_control,
+        .retry_count = offer->retry_count,
+        .rnr_retry_count = offer->rnr_retry_count,
+        .mtu = request->path->mtu,
+        .srq = offer->srq,
+        .primary = path_to_wire(&connection->primary),
+        .alternate = request->alternate ? path_to_wire(&connection->alternate) : no_path,
+    };
+}
+
+static int prepare(struct cm_connection *connection, const struct cm_request *request)
+{
+    const struct cm_port *port = connection->engine->config.port;
+    const struct cm_offer *offer = &request->offer;
+
+    if (offer->qp_type != IBV_QPT_RC && offer->qp_type != IBV_QPT_UC &&
+        offer->qp_type != IBV_QPT_UD)
+        return -EOPNOTSUPP;
+    if (path_place(port, request->path, &connection->primary) ||
+        (request->alternate && path_place(port, request->alternate, &connection->alternate)))
+        return -EADDRNOTAVAIL;
+
+    connection->primary.path.service_id = request->service_id;
+    connection->context = request->context;
+    connection->active = true;
+    connection->tid = connection->engine->next_tid++;
+    connection->qp_type = offer->qp_type;
+    connection->local_qpn = offer->qpn;
+    connection->responder_resources = offer->responder_resources;
+    connection->initiator_depth = offer->initiator_depth;
+    connection->retry_count = offer->retry_count;
+    connection->alternate_state = request->alternate ? ALTERNATE_LOADED : ALTERNATE_NONE;
+    connection->deadline = connection->give_up = request->deadline;
+
+    struct cm_message message = make_request(connection, request);
+    return connection_write(connection, &message, offer->data);
+}
+
+int cm_connect(struct cm_engine *engine, const struct cm_request *request, uint64_t now,
+               struct cm_connection **connection)
+{
+    struct cm_connection *made = connection_new(engine);
+
+    if (!made)
+        return -ENOMEM;
+
+    const int error = prepare(made, request);
+    if (error) {
+        connection_free(made);
+        return error;
+    }
+    if (engine->window_used < REQUEST_WINDOW) {
+        send_request(made, now);
+    } else {
+        DL_APPEND(engine->queue, made);
+        timer_start(made, made->deadline);
+    }
+    *connection = made;
+    return 0;
+}
+
+static void answer_repeat(struct cm_connection *connection, const struct cm_message *rep,
+                          const struct madrmpp_address *from)
+{
+    const struct cm_message rtu = {
+        .attribute = UMAD_CM_ATTR_RTU,
+        .tid = rep->tid,
+        .local_id = rep->remote_id,
+        .remote_id = rep->local_id,
+    };
+
+    if (connection->state == CM_REP_RECEIVED)
+        refusal_stall(connection, from);
+    else if (connection_last_sent(connection) == UMAD_CM_ATTR_RTU)
+        connection_send_to(connection, from);
+    else
+        engine_answer(connection->engine, &rtu, from);
+}
+
+static uint8_t lesser(uint8_t one, uint8_t other)
+{
+    return one < other ? one : other;
+}
+
+static void take_reply(struct cm_connection *connection, const struct cm_message *rep, uint64_t now)
+{
+    const struct peer_key peer = {.ca_guid = rep->ca_guid, .number = rep->local_id};
+    const bool stale =
+        connection_of_peer(connection->engine, peer) ||
+        connection_of_peer_qp(connection->engine, (struct peer_key){rep->ca_guid, rep->qpn, 0});
+    struct cm_message rej = {.reason = stale ? CM_REJ_STALE : CM_REJ_NO_RESOURCES};
+
+    timer_stop(connection);
+    active_leave_window(connection, now);
+    connection->state = CM_REP_RECEIVED;
+    connection->peer = peer;
+    connection->send_psn = rep->start_psn;
+    if (stale || connection_meet_peer(connection, peer, rep->qpn)) {
+        struct cm_engine *engine = connection->engine;
+
+        refusal_write(connection, &rej, NO_DATA);
+        connection_finish(connection, CM_EVENT_REJECTED, &rej, now);
+        if (stale)
+            refusal_evict_stale(engine, rep, now);
+        return;
+    }
+    connection->responder_resources = lesser(connection->responder_resources, rep->initiator_depth);
+    connection->initiator_depth = lesser(connection->initiator_depth, rep->responder_resources);
+    connection->rnr_retry_count = rep->rnr_retry_count;
+    connection->peer_ack_delay = rep->target_ack_delay;
+    if (rep->failover)
+        connection->alternate_state = ALTERNATE_NONE;
+    engine_notify(connection, CM_EVENT_REPLY, rep);
+}
+
+void active_receive_rep(struct cm_engine *engine, const struct cm_message *rep,
+                        const struct madrmpp_address *from, uint64_t now)
+{
+    struct cm_connection *connection = connection_find(engine, rep->remote_id);
+
+    if (connection && connection->active && connection->qp_type != IBV_QPT_UD) {
+        if (connection->state == CM_REQ_SENT) {
+            take_reply(connection, rep, now);
+            return;
+        }
+        if (connection->has_peer && connection->peer.number == rep->local_id) {
+            answer_repeat(connection, rep, from);
+            return;
+        }
+    }
+    if (!memory_answer(engine, (struct peer_key){rep->ca_guid, rep->local_id, rep->start_psn}, rep,
+                       from)) {
+        const struct cm_message rej = refusal_of(rep, CM_REJ_BAD_ID);
+        engine_answer(engine, &rej, from);
+    }
+}
+
+int cm_ready(struct cm_connection *connection, struct cm_data data)
+{
+    struct cm_message rtu = {.attribute = UMAD_CM_ATTR_RTU};
+    const int error =
+        connection->state == CM_REP_RECEIVED ? connection_write(connection, &rtu, data) : -EINVAL;
+
+    if (error)
+        return error;
+    connection->state = CM_ESTABLISHED;
+    connection_send(connection);
+    return 0;
+}
+
+void active_receive_sidr_rep(struct cm_engine *engine, const struct cm_message *rep, uint64_t now)
+{
+    struct cm_connection *connection = connection_find(engine, rep->remote_id);
+
+    if (connection && connection->qp_type == IBV_QPT_UD && connection->state == CM_REQ_SENT)
+        connection_finish(connection, CM_EVENT_LOOKUP_REPLY, rep, now);
+}

@@ -1,0 +1,135 @@
+#include "cm_router/engine/state.h"
+
+uint64_t engine_random(struct cm_engine *engine)
+{
+    engine->draws++;
+    return XXH3_64bits_withSeed(&engine->draws, sizeof engine->draws, engine->config.seed);
+}
+
+int cm_engine_new(struct cm_engine **engine, const struct cm_config *config)
+{
+    struct cm_engine *made = calloc(1, sizeof *made);
+
+    if (!made)
+        return -ENOMEM;
+    made->config = *config;
+    made->next_id = (uint32_t)engine_random(made);
+    made->next_tid = (uint32_t)engine_random(made);
+    *engine = made;
+    return 0;
+}
+
+void cm_engine_free(struct cm_engine *engine)
+{
+    if (!engine)
+        return;
+    while (engine->connections)
+        connection_free(engine->connections);
+    while (engine->listeners)
+        cm_unlisten(engine, engine->listeners->service_id);
+    memory_expire(engine, NEVER);
+    free(engine);
+}
+
+void engine_notify(struct cm_connection *connection, enum cm_event_type type,
+                   const struct cm_message *message)
+{
+    const struct cm_config *config = &connection->engine->config;
+    const struct cm_event event = {type, connection, connection->context, message};
+
+    if (!connection->released)
+        config->notify(config->host, &event);
+}
+
+void engine_answer(struct cm_engine *engine, const struct cm_message *message,
+                   const struct madrmpp_address *to)
+{
+    uint8_t mad[MAD_SIZE];
+
+    cm_encode(message, mad);
+    engine->config.send(engine->config.host, mad, to);
+}
+
+void cm_engine_input(struct cm_engine *engine, const uint8_t mad[MAD_SIZE],
+                     const struct madrmpp_address *from, uint64_t now)
+{
+    struct cm_message message;
+    uint8_t answer[MAD_SIZE];
+
+    if (!cm_decode(mad, &message)) {
+        if (cm_refuse(mad, answer))
+            engine->config.send(engine->config.host, answer, from);
+        return;
+    }
+    switch (message.attribute) {
+    case UMAD_CM_ATTR_REQ:
+        passive_receive_req(engine, &message, from, now);
+        break;
+    case UMAD_CM_ATTR_MRA:
+        refusal_receive_mra(engine, &message, now);
+        break;
+    case UMAD_CM_ATTR_REJ:
+        refusal_receive_rej(engine, &message, now);
+        break;
+    case UMAD_CM_ATTR_REP:
+        active_receive_rep(engine, &message, from, now);
+        break;
+    case UMAD_CM_ATTR_RTU:
+        passive_receive_rtu(engine, &message);
+        break;
+    case UMAD_CM_ATTR_DREQ:
+        disconnect_receive_dreq(engine, &message, from, now);
+        break;
+    case UMAD_CM_ATTR_DREP:
+        disconnect_receive_drep(engine, &message, now);
+        break;
+    case UMAD_CM_ATTR_SIDR_REQ:
+        passive_receive_sidr_req(engine, &message, from);
+        break;
+    case UMAD_CM_ATTR_SIDR_REP:
+        active_receive_sidr_rep(engine, &message, now);
+        break;
+    case UMAD_CM_ATTR_LAP:
+        alternate_receive_lap(engine, &message, from);
+        break;
+    default:
+        alternate_receive_apr(engine, &message);
+    }
+}
+
+void cm_engine_expire(struct cm_engine *engine, uint64_t now)
+{
+    while (engine->timers.first && timers_deadline(&engine->timers) <= now)
+        connection_expire((struct cm_connection *)engine->timers.first, now);
+    memory_expire(engine, now);
+}
+
+uint64_t cm_engine_deadline(const struct cm_engine *engine)
+{
+    return clock_earlier(timers_deadline(&engine->timers), memory_deadline(engine));
+}
+
+size_t cm_engine_connections(const struct cm_engine *engine)
+{
+    return HASH_COUNT(engine->connections);
+}
+
+size_t cm_engine_remembered(const struct cm_engine *engine)
+{
+    return HASH_COUNT(engine->closed) + HASH_COUNT(engine->answered);
+}
+
+void cm_set_context(struct cm_connection *connection, void *context)
+{
+    connection->context = context;
+}
+
+enum cm_state cm_state_of(const struct cm_connection *connection)
+{
+    return connection->state;
+}
+
+enum ibv_qp_type cm_qp_type(const struct cm_connection *connection)
+{
+    return connection->qp_type;
+}

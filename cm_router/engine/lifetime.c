@@ -1,0 +1,278 @@
+/* A connection's life in the engine's tables, and the sending and resending of its messages. */
+#include "cm_router/engine/state.h"
+
+/* A lost message is sent again long before the peer's own timeout, which is seconds. */
+#define FIRST_RESEND (128 * MILLISECOND)
+
+/* Time codes come from the peer, and go up to hours. */
+#define MAX_PATIENCE (120 * SECOND)
+
+struct cm_connection *connection_find(const struct cm_engine *engine, uint32_t local_id)
+{
+    struct cm_connection *connection;
+
+    HASH_FIND(hh, engine->connections, &local_id, sizeof local_id, connection);
+    return connection;
+}
+
+struct cm_connection *connection_of_peer(const struct cm_engine *engine, struct peer_key key)
+{
+    struct cm_connection *connection;
+
+    HASH_FIND(by_peer, engine->peers, &key, sizeof key, connection);
+    return connection;
+}
+
+struct cm_connection *connection_of_peer_qp(const struct cm_engine *engine, struct peer_key key)
+{
+    struct cm_connection *connection;
+
+    HASH_FIND(by_peer_qp, engine->peer_qps, &key, sizeof key, connection);
+    return connection;
+}
+
+struct cm_connection *connection_named(const struct cm_engine *engine,
+                                       const struct cm_message *message)
+{
+    struct cm_connection *connection = connection_find(engine, message->remote_id);
+
+    return connection && connection->qp_type != IBV_QPT_UD &&
+                   connection->peer.number == message->local_id
+               ? connection
+               : NULL;
+}
+
+static uint32_t unused_id(struct cm_engine *engine)
+{
+    uint32_t id;
+
+    do
+        id = engine->config.id_prefix | (engine->next_id++ & engine->config.id_mask);
+    while (!id || connection_find(engine, id));
+    return id;
+}
+
+struct cm_connection *connection_new(struct cm_engine *engine)
+{
+    if (cm_engine_connections(engine) >= engine->config.id_mask)
+        return NULL;
+
+    struct cm_connection *connection = malloc(sizeof *connection);
+    if (!connection)
+        return NULL;
+    *connection = (struct cm_connection){
+        .engine = engine,
+        .local_id = unused_id(engine),
+        .receive_psn = engine_random(engine) & 0xffffff,
+        .response_timeout = engine->config.response_timeout,
+        .max_retries = MAX_CM_RETRIES,
+    };
+    HASH_ADD(hh, engine->connections, local_id, sizeof connection->local_id, connection);
+    if (connection->hh.tbl)
+        return connection;
+    free(connection);
+    return NULL;
+}
+
+int connection_meet_peer(struct cm_connection *connection, struct peer_key peer, uint32_t qpn)
+{
+    struct cm_engine *engine = connection->engine;
+
+    connection->peer = peer;
+    HASH_ADD(by_peer, engine->peers, peer, sizeof peer, connection);
+    connection->has_peer = connection->by_peer.tbl != NULL;
+    if (!connection->has_peer || connection->qp_type == IBV_QPT_UD)
+        return connection->has_peer ? 0 : -ENOMEM;
+
+    connection->peer_qp = (struct peer_key){.ca_guid = peer.ca_guid, .number = qpn};
+    HASH_ADD(by_peer_qp, engine->peer_qps, peer_qp, sizeof peer, connection);
+    connection->has_peer_qp = connection->by_peer_qp.tbl != NULL;
+    return connection->has_peer_qp ? 0 : -ENOMEM;
+}
+
+void connection_forget_peer_qp(struct cm_connection *connection)
+{
+    if (connection->has_peer_qp)
+        HASH_DELETE(by_peer_qp, connection->engine->peer_qps, connection);
+    connection->has_peer_qp = false;
+}
+
+static void detach(struct cm_connection *connection)
+{
+    if (connection->prev)
+        DL_DELETE(connection->engine->queue, connection);
+    connection->prev = NULL;
+    if (connection->has_peer)
+        HASH_DELETE(by_peer, connection->engine->peers, connection);
+    connection->has_peer = false;
+    connection_forget_peer_qp(connection);
+    passive_leave_backlog(connection);
+    timer_stop(connection);
+}
+
+void connection_free(struct cm_connection *connection)
+{
+    detach(connection);
+    HASH_DELETE(hh, connection->engine->connections, connection);
+    free(connection);
+}
+
+int connection_write(struct cm_connection *connection, struct cm_message *message,
+                     struct cm_data data)
+{
+    if (!data_fits(data, message->attribute))
+        return -EMSGSIZE;
+    message->tid = connection->tid;
+    message->local_id = connection->local_id;
+    message->remote_id = connection->peer.number;
+    message->private_data = data.bytes;
+    message->private_size = data.size;
+    cm_encode(message, connection->mad);
+    return 0;
+}
+
+uint16_t connection_last_sent(const struct cm_connection *connection)
+{
+    return wire_get16(connection->mad, MAD_ATTRIBUTE);
+}
+
+void connection_send_to(const struct cm_connection *connection, const struct madrmpp_address *to)
+{
+    const struct cm_config *config = &connection->engine->config;
+
+    config->send(config->host, connection->mad, to);
+}
+
+void connection_send(const struct cm_connection *connection)
+{
+    /* An idle QP never notices that its path has died, so a DREQ tries both. */
+    const bool detour = connection->state == CM_DREQ_SENT && connection->resends % 2 &&
+                        connection->alternate_state == ALTERNATE_LOADED;
+    const struct madrmpp_address to = path_address(
+        connection->engine->config.port, detour ? &connection->alternate : &connection->primary);
+
+    connection_send_to(connection, &to);
+}
+
+static uint64_t round_trip(const struct cm_connection *connection)
+{
+    return clock_earlier(clock_from_code(connection->primary.ack_timeout), MAX_PATIENCE);
+}
+
+/* How long either end goes on with one message. */
+static uint64_t patience(const struct cm_connection *connection)
+{
+    const uint64_t each = clock_from_code(connection->response_timeout) + round_trip(connection);
+
+    return clock_earlier(each * (connection->max_retries + 1U), MAX_PATIENCE);
+}
+
+/* Each wait doubles, up to the peer's timeout. Jitter keeps a crowd from coming back together. */
+static void wait_for_answer(struct cm_connection *connection, uint64_t now)
+{
+    const uint64_t longest = clock_from_code(connection->response_timeout) + MILLISECOND;
+    const uint64_t doubled = FIRST_RESEND << clock_earlier(connection->resends, 16);
+    const uint64_t wait = clock_earlier(doubled, longest);
+    const uint64_t jitter = engine_random(connection->engine) % (wait / 4);
+
+    timer_start(connection, clock_earlier(now + wait + jitter, connection->give_up));
+}
+
+void connection_persist(struct cm_connection *connection, uint64_t deadline, uint64_t now)
+{
+    connection->resends = 0;
+    connection->was_delayed = false;
+    connection->deadline = deadline;
+    connection->give_up = deadline == NEVER ? now + patience(connection) : deadline;
+    wait_for_answer(connection, now);
+    connection_send(connection);
+}
+
+void connection_end(struct cm_connection *connection, bool replay, uint64_t now)
+{
+    struct peer_key key = connection->peer;
+    const bool qp_was_in_use = connection->state >= CM_REP_SENT;
+
+    key.psn = connection->send_psn;
+    if (connection->has_peer && replay)
+        memory_keep(connection->engine, key, connection->mad, now + patience(connection));
+    else if (connection->has_peer && !connection->active)
+        memory_keep(connection->engine, key, NULL, now + round_trip(connection));
+
+    active_leave_window(connection, now);
+    if (connection->released) {
+        connection_free(connection);
+        return;
+    }
+    detach(connection);
+    connection->state = qp_was_in_use ? CM_TIMEWAIT : CM_CLOSED;
+    if (qp_was_in_use)
+        timer_start(connection, now + round_trip(connection));
+}
+
+void connection_finish(struct cm_connection *connection, enum cm_event_type type,
+                       const struct cm_message *message, uint64_t now)
+{
+    const bool released = connection->released;
+    const bool we_rejected = connection_last_sent(connection) == UMAD_CM_ATTR_REJ;
+
+    connection_end(connection, we_rejected, now);
+    if (!released)
+        engine_notify(connection, type, message);
+}
+
+static void give_up(struct cm_connection *connection, uint64_t now)
+{
+    struct cm_message rej = {.reason = CM_REJ_TIMEOUT};
+
+    if (connection->state == CM_DREQ_SENT) {
+        connection_finish(connection, CM_EVENT_DISCONNECTED, NULL, now);
+    } else if (connection->state == CM_ESTABLISHED) {
+        connection->alternate_state = ALTERNATE_NONE;
+        engine_notify(connection, CM_EVENT_ALTERNATE_REPLY, NULL);
+    } else {
+        if (connection->state != CM_QUEUED && connection->qp_type != IBV_QPT_UD)
+            refusal_write(connection, &rej, NO_DATA);
+        connection_finish(connection, CM_EVENT_TIMED_OUT, NULL, now);
+    }
+}
+
+void connection_expire(struct cm_connection *connection, uint64_t now)
+{
+    timer_stop(connection);
+    if (connection->state == CM_TIMEWAIT) {
+        connection->state = CM_CLOSED;
+        engine_notify(connection, CM_EVENT_TIMEWAIT_OVER, NULL);
+    } else if (now >= connection->give_up) {
+        give_up(connection, now);
+    } else {
+        /* Past 255, the count goes on from where the waits are already longest. */
+        connection->resends = connection->resends < UINT8_MAX ? connection->resends + 1 : 16;
+        wait_for_answer(connection, now);
+        connection_send(connection);
+        active_leave_window(connection, now);
+    }
+}
+
+void cm_release(struct cm_connection *connection, uint64_t now)
+{
+    connection->released = true;
+    switch (connection->state) {
+    case CM_REQ_SENT:
+        cm_reject(connection, CM_REJ_TIMEOUT, NO_DATA, now);
+        break;
+    case CM_REQ_RECEIVED:
+    case CM_REP_SENT:
+    case CM_REP_RECEIVED:
+        cm_reject(connection, CM_REJ_APPLICATION, NO_DATA, now);
+        break;
+    case CM_ESTABLISHED:
+    case CM_DREQ_RECEIVED:
+        cm_disconnect(connection, NO_DATA, NEVER, now);
+        break;
+    case CM_DREQ_SENT:
+        break;
+    default:
+        connection_free(connection);
+    }
+}

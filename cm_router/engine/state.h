@@ -1,0 +1,244 @@
+/* What the engine's files share. A connection may be freed by any event, so nothing touches one
+ * after engine_notify. */
+#ifndef CM_ROUTER_ENGINE_STATE_H
+#define CM_ROUTER_ENGINE_STATE_H
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <utlist.h>
+
+#include "cm_router/engine/engine.h"
+#include "libmadrmpp/hash.h"
+#include "libmadrmpp/timers.h"
+
+#define NO_DATA ((struct cm_data){0})
+
+enum {
+    MAX_CM_RETRIES = 15,
+    AUTOMATIC_MRA_TIMEOUT = 24, /* 69 s, as Linux asks for. */
+};
+
+/* A peer's connection, or its QP. The PSN is set only in the tables of ended connections, where it
+ * tells a repeat from a restarted peer that drew the same ID. */
+struct peer_key {
+    uint64_t ca_guid;
+    uint32_t number;
+    uint32_t psn;
+};
+
+/* A path, and where its source is in the port's tables. */
+struct placed_path {
+    struct madrmpp_path path;
+    uint16_t pkey_index;
+    uint8_t gid_index;
+    uint8_t ack_timeout;
+};
+
+enum alternate_state {
+    ALTERNATE_NONE,
+    ALTERNATE_OFFERED,
+    ALTERNATE_RECEIVED,
+    ALTERNATE_LOADED,
+};
+
+struct cm_listener {
+    uint64_t service_id;
+    void *context;
+    uint32_t serial;
+    uint32_t backlog;
+    uint32_t waiting;
+    bool datagram;
+    UT_hash_handle hh;
+};
+
+struct cm_connection {
+    struct timer timer; /* First, so that a timer is its connection. */
+    struct cm_engine *engine;
+    void *context;
+    enum cm_state state;
+    uint32_t local_id;
+    struct peer_key peer;    /* Its communication ID. */
+    struct peer_key peer_qp; /* Its QPN. */
+    uint64_t tid;            /* Of the latest exchange. */
+    uint32_t local_qpn;
+    uint32_t receive_psn;
+    uint32_t send_psn;
+    uint32_t listener_serial; /* While it counts against a backlog. */
+    enum ibv_qp_type qp_type;
+    enum alternate_state alternate_state;
+
+    bool active;
+    bool released;
+    bool in_window;
+    bool has_peer;    /* It is in by_peer, */
+    bool has_peer_qp; /* and in by_peer_qp. */
+    bool has_had_lap;
+    bool was_delayed; /* Only the first MRA for a message counts, as in Linux. */
+    uint8_t responder_resources;
+    uint8_t initiator_depth;
+    uint8_t retry_count;
+    uint8_t rnr_retry_count;
+    uint8_t response_timeout; /* The peer's. */
+    uint8_t max_retries;
+    uint8_t peer_ack_delay;
+    uint8_t slow_leg_delay;
+    uint8_t resends;
+
+    uint64_t give_up;  /* An MRA puts this off, */
+    uint64_t deadline; /* but not past this. */
+
+    struct placed_path primary;
+    struct placed_path alternate;
+    struct cm_connection *prev, *next; /* While queued. */
+    UT_hash_handle hh, by_peer, by_peer_qp;
+    uint8_t mad[MAD_SIZE]; /* The last one sent. */
+};
+
+/* A connection that has ended, and the answer that ended it if repeats are to get it again. */
+struct memory {
+    struct peer_key key;
+    uint64_t until;
+    UT_hash_handle hh;
+    uint8_t answer[];
+};
+
+struct cm_engine {
+    struct cm_config config;
+    uint64_t draws;
+    uint32_t next_id;
+    uint32_t next_tid;
+    uint32_t next_serial;
+    uint32_t window_used;
+    struct timers timers;
+    struct cm_listener *listeners;
+    struct cm_connection *connections, *peers, *peer_qps, *queue;
+    struct memory *closed, *answered; /* Oldest first. */
+};
+
+/* engine.c */
+uint64_t engine_random(struct cm_engine *engine);
+void engine_notify(struct cm_connection *connection, enum cm_event_type type,
+                   const struct cm_message *message);
+
+/* Sends a message that belongs to no connection. */
+void engine_answer(struct cm_engine *engine, const struct cm_message *message,
+                   const struct madrmpp_address *to);
+
+/* lifetime.c */
+struct cm_connection *connection_new(struct cm_engine *engine);
+void connection_free(struct cm_connection *connection);
+struct cm_connection *connection_find(const struct cm_engine *engine, uint32_t local_id);
+struct cm_connection *connection_of_peer(const struct cm_engine *engine, struct peer_key key);
+struct cm_connection *connection_of_peer_qp(const struct cm_engine *engine, struct peer_key key);
+
+/* The connection that both of a message's IDs name, or NULL. */
+struct cm_connection *connection_named(const struct cm_engine *engine,
+                                       const struct cm_message *message);
+int connection_meet_peer(struct cm_connection *connection, struct peer_key peer, uint32_t qpn);
+void connection_forget_peer_qp(struct cm_connection *connection);
+
+/* Adds the IDs, the TID and the data, and keeps the MAD. Returns 0 or -EMSGSIZE. */
+int connection_write(struct cm_connection *connection, struct cm_message *message,
+                     struct cm_data data);
+void connection_send(const struct cm_connection *connection);
+void connection_send_to(const struct cm_connection *connection, const struct madrmpp_address *to);
+uint16_t connection_last_sent(const struct cm_connection *connection);
+
+/* Sends the kept MAD now, and again and again until the timer is stopped or time is up. */
+void connection_persist(struct cm_connection *connection, uint64_t deadline, uint64_t now);
+void connection_expire(struct cm_connection *connection, uint64_t now);
+
+/* Goes to timewait, or is freed if released. With replay, repeats get the kept MAD. */
+void connection_end(struct cm_connection *connection, bool replay, uint64_t now);
+
+/* Ends it and tells the host, unless it was released. */
+void connection_finish(struct cm_connection *connection, enum cm_event_type type,
+                       const struct cm_message *message, uint64_t now);
+
+/* memory.c */
+void memory_keep(struct cm_engine *engine, struct peer_key key, const uint8_t *answer,
+                 uint64_t until);
+
+/* Answers a repeat of a REQ, REP or SIDR_REQ whose connection has ended, or returns false. */
+bool memory_answer(struct cm_engine *engine, struct peer_key key, const struct cm_message *message,
+                   const struct madrmpp_address *from);
+void memory_expire(struct cm_engine *engine, uint64_t now);
+uint64_t memory_deadline(const struct cm_engine *engine);
+
+/* paths.c */
+enum path_fault {
+    PATH_FITS,
+    PATH_BAD_GID,
+    PATH_BAD_LID,
+    PATH_BAD_PKEY,
+};
+
+enum path_fault path_place(const struct cm_port *port, const struct madrmpp_path *path,
+                           struct placed_path *leg);
+
+/* Reverses a path that the peer sent; common gives the service ID, P_Key and MTU. */
+enum path_fault path_from_wire(const struct cm_port *port, const struct cm_path *wire,
+                               const struct madrmpp_path *common,
+                               const struct madrmpp_address *from, struct placed_path *leg);
+struct cm_path path_to_wire(const struct placed_path *leg);
+struct madrmpp_address path_address(const struct cm_port *port, const struct placed_path *leg);
+uint8_t ack_timeout_for(uint8_t ack_delay, uint8_t packet_life);
+
+/* active.c */
+void active_receive_rep(struct cm_engine *engine, const struct cm_message *rep,
+                        const struct madrmpp_address *from, uint64_t now);
+void active_receive_sidr_rep(struct cm_engine *engine, const struct cm_message *rep, uint64_t now);
+void active_leave_window(struct cm_connection *connection, uint64_t now);
+
+/* passive.c */
+void passive_receive_req(struct cm_engine *engine, const struct cm_message *req,
+                         const struct madrmpp_address *from, uint64_t now);
+void passive_receive_sidr_req(struct cm_engine *engine, const struct cm_message *req,
+                              const struct madrmpp_address *from);
+void passive_receive_rtu(struct cm_engine *engine, const struct cm_message *rtu);
+void passive_leave_backlog(struct cm_connection *connection);
+
+/* As connection_named, for a message that only an established peer sends, so it stands in for a
+ * lost RTU. */
+struct cm_connection *passive_confirm(struct cm_engine *engine, const struct cm_message *message);
+
+/* refusal.c */
+struct cm_message refusal_of(const struct cm_message *message, uint16_t reason);
+void refusal_propose_mtu(struct cm_message *rej, uint8_t mtu);
+void refusal_write(struct cm_connection *connection, struct cm_message *rej, struct cm_data data);
+void refusal_receive_rej(struct cm_engine *engine, const struct cm_message *rej, uint64_t now);
+void refusal_receive_mra(struct cm_engine *engine, const struct cm_message *mra, uint64_t now);
+
+/* Answers a repeat of a message that the host has not yet answered. */
+void refusal_stall(struct cm_connection *connection, const struct madrmpp_address *from);
+
+/* Ends the connection, if any, that still holds a QP which a new REQ or REP announces. */
+bool refusal_evict_stale(struct cm_engine *engine, const struct cm_message *message, uint64_t now);
+
+/* disconnect.c */
+void disconnect_receive_dreq(struct cm_engine *engine, const struct cm_message *dreq,
+                             const struct madrmpp_address *from, uint64_t now);
+void disconnect_receive_drep(struct cm_engine *engine, const struct cm_message *drep, uint64_t now);
+
+/* migration.c */
+void alternate_receive_lap(struct cm_engine *engine, const struct cm_message *lap,
+                           const struct madrmpp_address *from);
+void alternate_receive_apr(struct cm_engine *engine, const struct cm_message *apr);
+
+static inline void timer_start(struct cm_connection *connection, uint64_t due)
+{
+    timers_set(&connection->engine->timers, &connection->timer, due);
+}
+
+static inline void timer_stop(struct cm_connection *connection)
+{
+    timers_cancel(&connection->engine->timers, &connection->timer);
+}
+
+static inline bool data_fits(struct cm_data data, uint16_t attribute)
+{
+    return data.size <= cm_private_limit(attribute);
+}
+
+#endif

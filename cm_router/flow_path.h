@@ -1,0 +1,30 @@
+/* A connection's choice of path: what it asks the SA, and what it makes of the answer. */
+#ifndef CM_ROUTER_FLOW_PATH_H
+#define CM_ROUTER_FLOW_PATH_H
+
+#include <madrmpp/path.h>
+#include <madrmpp/port.h>
+
+struct flow_wish {
+    struct madrmpp_gid sgid, dgid;
+    uint64_t service_id;
+    uint32_t flow_label;
+    bool label_is_fixed;
+    uint16_t source_lid; /* These three may be 0, for any. */
+    uint16_t pkey;
+    uint8_t tclass;
+};
+
+/* A label for a pair of GIDs and a number. Consecutive numbers give a port's LIDs in turn. */
+uint32_t flow_label_of(const struct madrmpp_gid *sgid, const struct madrmpp_gid *dgid,
+                       uint32_t number);
+
+/* Fills in the query and returns its components. */
+uint64_t flow_query(const struct flow_wish *wish, const struct madrmpp_port *port,
+                    struct madrmpp_path *wanted);
+
+/* Gives a path what the wish asked for and its source ignored, as stock OpenSM and Linux do. */
+void flow_adopt(const struct flow_wish *wish, const struct madrmpp_port *port,
+                struct madrmpp_path *path);
+
+#endif

@@ -1,0 +1,27 @@
+/* Routed paths for programs written for librdmacm. Like its own calls, these return 0, or -1 and
+ * errno, and their event comes on the ID's channel or, for a synchronous ID, in id->event. */
+#ifndef MADRMPP_RDMA_CM_H
+#define MADRMPP_RDMA_CM_H
+
+#include <rdma/rdma_cma.h>
+
+#include <madrmpp/address.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* In place of rdma_resolve_route. The flow label follows from the two GIDs and the two port
+ * numbers. It blocks for the SA's answer. */
+int madrmpp_resolve_route(struct rdma_cm_id *id, int timeout_ms);
+
+/* In place of rdma_resolve_addr, for a peer that IP cannot find. An ID that is not yet bound to a
+ * device is bound to the best local port. */
+int madrmpp_resolve_gid(struct rdma_cm_id *id, const struct madrmpp_gid *gid, uint16_t port,
+                        int timeout_ms);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,98 @@
+/* Taking a connection's QP through its states. */
+#include "cm_router/handle.h"
+
+static int modify(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+    return -ibv_modify_qp(qp, attr, mask);
+}
+
+int madrmpp_cm_init_qp(const struct madrmpp_cm *cm, struct ibv_qp *qp)
+{
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT, .port_num = cm->port.number};
+
+    return modify(qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+}
+
+int qp_watch(struct madrmpp_connection *connection, struct ibv_qp *qp)
+{
+    const struct madrmpp_connection *other;
+
+    HASH_FIND_PTR(connection->cm->by_qp, &qp, other);
+    if (other)
+        return -EBUSY;
+    connection->qp = qp;
+    HASH_ADD_PTR(connection->cm->by_qp, qp, connection);
+    if (connection->hh.tbl)
+        return 0;
+    connection->qp = NULL;
+    return -ENOMEM;
+}
+
+void qp_unwatch(struct madrmpp_connection *connection)
+{
+    if (connection->qp)
+        HASH_DELETE(hh, connection->cm->by_qp, connection);
+    connection->qp = NULL;
+}
+
+int madrmpp_cm_qp_attr(const struct madrmpp_connection *connection, struct ibv_qp_attr *attr,
+                       int *mask)
+{
+    const int error = connection->link && connection->phase != PHASE_ENDED
+                          ? connection->cm->calls->qp_attr(connection, attr, mask)
+                          : -ENOTCONN;
+
+    if (error)
+        return error;
+    /* Until it accepts, a listener's route knows only what the peer asked for. */
+    if (attr->qp_state == IBV_QPS_INIT && !connection->responder_resources)
+        attr->qp_access_flags &= ~(unsigned)(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC);
+    attr->max_dest_rd_atomic = connection->responder_resources;
+    attr->min_rnr_timer = CM_RNR_DELAY;
+    attr->max_rd_atomic = connection->initiator_depth;
+    return 0;
+}
+
+int qp_move(const struct madrmpp_connection *connection, enum ibv_qp_state state)
+{
+    struct ibv_qp_attr attr = {.qp_state = state};
+    int mask;
+
+    if (!connection->qp)
+        return 0;
+
+    const int error = madrmpp_cm_qp_attr(connection, &attr, &mask);
+    return error ? error : modify(connection->qp, &attr, mask);
+}
+
+int qp_load_alternate(const struct madrmpp_connection *connection)
+{
+    struct ibv_qp_attr attr;
+    int mask;
+
+    if (!connection->qp)
+        return 0;
+
+    const int error = madrmpp_cm_alternate_attr(connection, &attr, &mask);
+    return error ? error : modify(connection->qp, &attr, mask);
+}
+
+void qp_stop(const struct madrmpp_connection *connection)
+{
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_ERR};
+
+    if (connection->qp)
+        modify(connection->qp, &attr, IBV_QP_STATE);
+}
+
+bool qp_take_event(struct madrmpp_cm *cm, const struct ibv_async_event *event)
+{
+    struct madrmpp_connection *connection;
+
+    if (event->event_type != IBV_EVENT_COMM_EST && event->event_type != IBV_EVENT_PATH_MIG)
+        return false;
+    HASH_FIND_PTR(cm->by_qp, &event->element.qp, connection);
+    if (connection)
+        madrmpp_cm_notify(connection, event->event_type);
+    return connection != NULL;
+}

@@ -1,0 +1,36 @@
+/* librdmacm's IDs, addressed by GID and given our paths. Calls return 0 or -errno. */
+#ifndef CM_ROUTER_RDMA_IDS_H
+#define CM_ROUTER_RDMA_IDS_H
+
+#include <infiniband/ib.h>
+#include <rdma/rdma_cma.h>
+
+#include "cm_router/flow_path.h"
+
+union rdma_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    struct sockaddr_ib ib;
+};
+
+/* On InfiniBand, AF_IB. On Ethernet, Linux knows a GID only as the IP address that it is. */
+union rdma_address rdma_address_of(const struct madrmpp_port *port, const struct madrmpp_gid *gid,
+                                   uint64_t service_id, uint16_t pkey);
+
+/* Makes an ID in a service's port space, and binds it. A NULL channel makes it synchronous. */
+int rdma_id_bind(struct rdma_event_channel *channel, uint64_t service_id, enum ibv_qp_type qp_type,
+                 union rdma_address address, struct rdma_cm_id **id);
+
+/* Makes an ID and starts to resolve the wish's DGID. It binds the source first, since Linux looks
+ * for a device only in the destination's subnet. */
+int rdma_id_aim(struct rdma_event_channel *channel, const struct madrmpp_port *port,
+                const struct flow_wish *wish, enum ibv_qp_type qp_type, int timeout_ms,
+                struct rdma_cm_id **id);
+
+int rdma_id_set_path(struct rdma_cm_id *id, const struct madrmpp_path *path);
+
+/* Returns -ENOENT if the ID has no route. */
+int rdma_id_path(const struct rdma_cm_id *id, struct madrmpp_path *path);
+
+#endif

@@ -1,0 +1,149 @@
+/* What both ends print. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cmd/madrmpp/cm/cm.h"
+#include "cmd/madrmpp/interrupt.h"
+#include "libmadrmpp/wire/cm.h"
+#include "sa_client/units.h"
+
+static void show_message(void *context, bool sent, const char *name, const uint8_t *mad)
+{
+    const char *direction = sent ? "sent" : "received";
+    struct cm_message message;
+
+    (void)context;
+    if (!mad || !cm_decode(mad, &message))
+        fprintf(stderr, "%s %s\n", direction, name);
+    else if (message.attribute == UMAD_CM_ATTR_REJ)
+        fprintf(stderr, "%s %s, reason %u: %s\n", direction, name, message.reason,
+                cm_reject_text(message.reason));
+    else if (message.qpn)
+        fprintf(stderr, "%s %s, ID 0x%08x, QPN 0x%06x\n", direction, name, message.local_id,
+                message.qpn);
+    else
+        fprintf(stderr, "%s %s, ID 0x%08x\n", direction, name, message.local_id);
+}
+
+int session_open(struct cm_session *session)
+{
+    const struct madrmpp_cm_options options = {
+        .device = session->local.device,
+        .port = (uint8_t)session->local.port,
+        .route = session->route,
+        .trace = session->verbose ? show_message : NULL,
+    };
+    const int error = madrmpp_cm_open(&session->cm, &options);
+
+    if (error)
+        return cli_fail("cannot open the connection manager: %s", madrmpp_strerror(error));
+    if (session->verbose)
+        fprintf(stderr, "using %s\n",
+                madrmpp_cm_route(session->cm) == MADRMPP_CM_ROUTE_OWN ? "our own CM, over umad"
+                                                                      : "the kernel's CM");
+    interrupt_catch();
+    return EXIT_SUCCESS;
+}
+
+int session_close(struct cm_session *session, int error)
+{
+    madrmpp_cm_close(session->cm);
+    interrupt_deliver();
+    if (error)
+        return cli_fail("%s", madrmpp_strerror(error));
+    return session->failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static void show_path(uint32_t number, const char *role, const struct madrmpp_path *path)
+{
+    char gid[MADRMPP_GID_TEXT_SIZE];
+
+    fprintf(stderr,
+            "connection %u: %s SLID %u, DLID %u, flow label %u, hop limit %u, TClass %u, SL %u, "
+            "MTU %u, DGID %s\n",
+            number, role, path->slid, path->dlid, path->flow_label, path->hop_limit, path->tclass,
+            path->sl, sa_mtu_bytes(path->mtu), madrmpp_gid_format(&path->dgid, gid));
+}
+
+static void on_path(void *context, const struct stream_report *report)
+{
+    const struct cm_session *session = context;
+    struct madrmpp_path path;
+
+    if (session->verbose && !madrmpp_cm_path(report->connection, &path))
+        show_path(report->number, report->migrations ? "migrated to" : "path", &path);
+    if (session->verbose && !madrmpp_cm_alternate_path(report->connection, &path))
+        show_path(report->number, "alternate", &path);
+}
+
+static const char *cause_of(const struct cm_session *session, const struct stream_report *report)
+{
+    switch (report->error) {
+    case STREAM_ERR_SILENT:
+        return "timed out: the peer acknowledges no data; likely causes: a router hands packets to "
+               "the wrong LID, which fails the LID check (C9-54), a link or a router is down, a "
+               "link's MTU is too small, or the peer has died";
+    case STREAM_ERR_CUT_SHORT:
+        return "the peer disconnected before the end of the data";
+    case STREAM_ERR_PROTOCOL:
+        return "the peer does not speak madrmpp cm's transfer protocol";
+    case STREAM_ERR_TRANSPORT:
+        return "the transfer failed: ";
+    case STREAM_ERR_INPUT:
+        return "cannot read the input: ";
+    case STREAM_ERR_OUTPUT:
+        return "cannot write the output: ";
+    case STREAM_ERR_PEER_OUTPUT:
+        return "the listener cannot write its output: ";
+    case MADRMPP_ERR_REJECTED_BY_APPLICATION:
+        if (!session->target.source_ip.any.sa_family)
+            return "rejected by the peer's application (one that listens on an IP address needs "
+                   "--ip)";
+        /* fall through */
+    default:
+        return madrmpp_strerror(report->error);
+    }
+}
+
+static void show_failure(const struct cm_session *session, const struct stream_report *report)
+{
+    const char *detail = report->errno_value ? strerror(report->errno_value) : "";
+    char which[32] = "";
+
+    if (report->error == STREAM_ERR_TRANSPORT)
+        detail = ibv_wc_status_str(report->work_status);
+    if (session->count > 1 && report->number)
+        snprintf(which, sizeof which, "connection %u: ", report->number);
+    if (session->destination)
+        cli_fail("%s: %s%s%s", session->destination, which, cause_of(session, report), detail);
+    else
+        cli_fail("%s%s%s",
+                 report->number ? which : "a request came to nothing: ", cause_of(session, report),
+                 detail);
+}
+
+static void on_end(void *context, const struct stream_report *report)
+{
+    struct cm_session *session = context;
+    const uint64_t *bytes = report->bytes;
+
+    if (report->error) {
+        show_failure(session, report);
+        /* A listener goes on, and has lost nothing, if a request never became a connection. */
+        session->failed |= report->number != 0;
+    } else if (session->verbose) {
+        fprintf(stderr,
+                "connection %u: moved %" PRIu64 " bytes: %" PRIu64 " by Send, %" PRIu64
+                " by RDMA Write, %" PRIu64 " by RDMA Read\n",
+                report->number, bytes[STREAM_SEND] + bytes[STREAM_WRITE] + bytes[STREAM_READ],
+                bytes[STREAM_SEND], bytes[STREAM_WRITE], bytes[STREAM_READ]);
+    }
+}
+
+struct stream_calls session_calls(struct cm_session *session)
+{
+    return (struct stream_calls){.on_path = on_path,
+                                 .on_end = on_end,
+                                 .is_cancelled = interrupt_pending,
+                                 .context = session};
+}
