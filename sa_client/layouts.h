@@ -13,6 +13,7 @@ struct sa_layout {
     const char *name;
     const struct wire_record *record;
     size_t struct_size;
+    void (*decode)(const uint8_t *wire, void *record); /* A faster wire_decode, or NULL. */
 };
 
 /* Returns NULL for an attribute that has no record type. */

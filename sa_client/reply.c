@@ -38,7 +38,10 @@ static size_t least_size(const struct sa_layout *layout)
 
 static bool is_zero(const uint8_t *bytes, size_t length)
 {
-    return !length || (!bytes[0] && memcmp(bytes, bytes + 1, length - 1) == 0);
+    for (size_t i = 0; i < length; i++)
+        if (bytes[i])
+            return false;
+    return true;
 }
 
 int sa_reply_begin(struct sa_reply *reply, const struct sa_layout *layout, const uint8_t *headers)
@@ -75,8 +78,10 @@ static int deliver(struct sa_reply *reply, const uint8_t *wire, sa_record_sink *
     reply->has_ended = !reply->is_table;
     if (reply->is_table && is_zero(wire, reply->layout->record->wire_size))
         return 0;
-    memset(&record, 0, reply->layout->struct_size);
-    wire_decode(reply->layout->record, wire, &record);
+    if (reply->layout->decode)
+        reply->layout->decode(wire, &record);
+    else
+        wire_decode(reply->layout->record, wire, &record);
     mend(reply->layout->type, wire, &record);
     return sink(context, &record);
 }

@@ -87,13 +87,22 @@ static int fetch_few(struct names *names, struct madrmpp_sa *sa, const struct sa
     return error;
 }
 
-static int index_lids(struct names *names)
+/* A NodeRecord has only a port's first LID, and a switch need not have the others. */
+static int index_lids(struct names *names, uint8_t lmc)
 {
     const struct madrmpp_node_record *nodes = names->nodes.records;
 
     names->by_lid = calloc(LID_COUNT, sizeof *names->by_lid);
-    for (uint32_t i = 0; names->by_lid && i < names->nodes.count; i++)
-        names->by_lid[nodes[i].lid] = i + 1;
+    for (size_t i = 0; names->by_lid && i < names->nodes.count && i < UINT16_MAX; i++) {
+        const uint32_t first = nodes[i].lid, last = first | ((1U << lmc) - 1);
+        const size_t length = names_mapped(names, nodes[i].node_guid)
+                                  ? 0
+                                  : plain_length(nodes[i].description, MADRMPP_NAME_SIZE);
+
+        for (uint32_t lid = first; lid <= last && (lid == first || !names->by_lid[lid].place);
+             lid++)
+            names->by_lid[lid] = (struct lid_name){(uint16_t)(i + 1), (uint8_t)length};
+    }
     return names->by_lid ? 0 : -ENOMEM;
 }
 
@@ -108,7 +117,6 @@ int names_fetch(struct names *names, struct madrmpp_sa *sa, enum madrmpp_record_
 
     if (!name || !table->count)
         return 0;
-    names->lmc = madrmpp_sa_port(sa)->lmc;
     names->is_sorted = sa_layout_member(layout, name)->kind == WIRE_GID;
 
     const int error = table->count <= FEW_RECORDS && !names->is_sorted
@@ -117,22 +125,10 @@ int names_fetch(struct names *names, struct madrmpp_sa *sa, enum madrmpp_record_
     if (error || !names->nodes.count)
         return error;
     if (!names->is_sorted)
-        return index_lids(names);
+        return index_lids(names, madrmpp_sa_port(sa)->lmc);
     qsort(names->nodes.records, names->nodes.count, sizeof(struct madrmpp_node_record),
           compare_guids);
     return 0;
-}
-
-/* A NodeRecord has only a port's first LID. */
-const struct madrmpp_node_record *names_by_lid(const struct names *names, uint16_t lid)
-{
-    if (!names || !names->by_lid)
-        return NULL;
-
-    const struct madrmpp_node_record *nodes = names->nodes.records;
-    const uint32_t place =
-        names->by_lid[lid] ? names->by_lid[lid] : names->by_lid[lid >> names->lmc << names->lmc];
-    return place ? &nodes[place - 1] : NULL;
 }
 
 const struct madrmpp_node_record *names_by_guid(const struct names *names, uint64_t port_guid)

@@ -5,11 +5,15 @@
 
 #include <madrmpp/sa.h>
 
+struct lid_name {
+    uint16_t place;       /* One more than an index in nodes, or 0. */
+    uint8_t plain_length; /* Of a description that can be copied as it is, or 0. */
+};
+
 struct names {
     struct mapped_name *map;
     struct madrmpp_sa_table nodes;
-    uint32_t *by_lid; /* One more than an index in nodes. */
-    uint8_t lmc;
+    struct lid_name *by_lid;
     bool is_sorted; /* By port GUID. */
 };
 
@@ -21,7 +25,12 @@ const char *names_mapped(const struct names *names, uint64_t node_guid);
 /* Asks the SA for the nodes that these records mention. Returns 0 or the library's error. */
 int names_fetch(struct names *names, struct madrmpp_sa *sa, enum madrmpp_record_type type,
                 const struct madrmpp_sa_table *table, int timeout_ms);
-const struct madrmpp_node_record *names_by_lid(const struct names *names, uint16_t lid);
+
+static inline struct lid_name names_by_lid(const struct names *names, uint16_t lid)
+{
+    return names && names->by_lid ? names->by_lid[lid] : (struct lid_name){0};
+}
+
 const struct madrmpp_node_record *names_by_guid(const struct names *names, uint64_t port_guid);
 
 /* The member at this index of those that name a node, and its column's name. NULL past the last. */

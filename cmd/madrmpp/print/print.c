@@ -6,10 +6,6 @@
 #include "cmd/madrmpp/print/columns.h"
 #include "sa_client/layouts.h"
 
-enum {
-    COLUMN_GAP = 2
-};
-
 bool print_parse_format(const char *text, enum print_format *format)
 {
     static const char *const formats[] = {"text", "table", "json", "csv", NULL};
@@ -64,61 +60,24 @@ static char *put_newline(char *at, const void *record)
     return stpcpy(at, "\n");
 }
 
-static bool starts_character(char byte)
+static void print_table(struct columns *columns, const char *records, size_t size, size_t count)
 {
-    return (byte & 0xc0) != 0x80;
-}
+    const char *headings[MAX_TEMPLATE_STEPS];
+    size_t widths[MAX_TEMPLATE_STEPS], last = 0;
 
-/* The last cell needs no width. */
-static void measure(const char *row, size_t *widths)
-{
-    for (size_t width = 0; *row; row++) {
-        if (*row != '\t') {
-            width += starts_character(*row);
-            continue;
-        }
-        if (width > *widths)
-            *widths = width;
-        widths++;
-        width = 0;
+    for (char *rest = columns->heading;; last++) {
+        headings[last] = strsep(&rest, "\t");
+        widths[last] = strlen(headings[last]);
+        if (!rest)
+            break;
     }
-}
-
-static void print_row(const char *row, const size_t *widths)
-{
-    char *at = output_begin();
-
-    for (size_t width = 0; *row; row++) {
-        if (*row != '\t') {
-            width += starts_character(*row);
-            *at++ = *row;
-            continue;
-        }
-        for (; width < *widths + COLUMN_GAP; width++)
-            *at++ = ' ';
-        widths++;
-        width = 0;
-    }
-    output_end(stpcpy(at, "\n"));
-}
-
-static void print_table(const struct columns *columns, const char *records, size_t size,
-                        size_t count)
-{
-    size_t widths[MAX_TEMPLATE_STEPS] = {0};
-    char row[MAX_RECORD_TEXT];
-
-    measure(columns->heading, widths);
-    for (size_t i = 0; i < count; i++) {
-        *template_put(row, &columns->row, records + i * size) = '\0';
-        measure(row, widths);
-    }
-    print_row(columns->heading, widths);
-    for (size_t i = 0; i < count; i++) {
-        *template_put(row, &columns->row, records + i * size) = '\0';
-        print_row(row, widths);
-    }
-    output_flush();
+    template_align(&columns->row, widths);
+    for (size_t i = 0; i < count; i++)
+        template_put(output_begin(), &columns->row, records + i * size);
+    for (size_t i = 0; i < last; i++)
+        printf("%-*s", (int)widths[i] + COLUMN_GAP, headings[i]);
+    puts(headings[last]);
+    template_print(&columns->row, put_newline, records, size, count);
 }
 
 void print_records(enum madrmpp_record_type type, const struct madrmpp_sa_table *table,

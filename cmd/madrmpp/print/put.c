@@ -1,7 +1,5 @@
 #include "cmd/madrmpp/print/put.h"
 
-#include <stdio.h>
-
 #include "cmd/common/text.h"
 
 enum {
@@ -40,21 +38,32 @@ char *put_rate(char *at, uint32_t mbps)
     return mbps % 1000 ? put_decimal(stpcpy(at, "."), mbps % 1000 / 100, 0) : at;
 }
 
-/* Copies the text while it needs no care in any format. Returns NULL if some of it does. */
-static char *put_plain(char *at, const char *text, size_t max_length)
+/* A spreadsheet would run it. */
+static bool is_formula(const char *text, size_t max_length)
 {
-    for (const char *end = text + max_length; text < end && *text; text++) {
-        if (*text < ' ' || *text > '~' || *text == '"' || *text == '\\' || *text == ',')
-            return NULL;
-        *at++ = *text;
-    }
-    return at;
+    size_t i = 0;
+
+    while (i + 1 < max_length && text[i] == ' ')
+        i++;
+    return text[i] == '=' || text[i] == '+' || text[i] == '-' || text[i] == '@';
+}
+
+size_t plain_length(const char *text, size_t max_length)
+{
+    size_t length = 0;
+
+    for (; length < max_length && text[length]; length++)
+        if (text[length] < ' ' || text[length] > '~' || text[length] == '"' || text[length] == '\\')
+            return 0;
+    return is_formula(text, max_length) ? 0 : length;
 }
 
 static char *put_careful(char *at, const char *text, size_t max_length, enum quoting quoting)
 {
     char escaped[TEXT_ESCAPED_SIZE(MAX_TEXT_LENGTH)];
 
+    if (quoting == QUOTE_CSV && is_formula(text, max_length))
+        *at++ = '\'';
     for (text = text_escape(text, max_length, escaped); *text; text++) {
         if (quoting == QUOTE_JSON && (*text == '"' || *text == '\\'))
             *at++ = '\\';
@@ -65,30 +74,15 @@ static char *put_careful(char *at, const char *text, size_t max_length, enum quo
     return at;
 }
 
-/* A spreadsheet would run it. */
-static bool is_formula(const char *text, size_t max_length)
-{
-    size_t i = 0;
-
-    while (i + 1 < max_length && text[i] == ' ')
-        i++;
-    return text[i] && strchr("=+-@", text[i]);
-}
-
 char *put_text(char *at, const char *text, size_t max_length, enum quoting quoting)
 {
     static const char *const missing[] = {"-", "null", ""};
 
     if (!text)
         return stpcpy(at, missing[quoting]);
-    if (quoting != QUOTE_NOTHING)
-        *at++ = '"';
-    if (quoting == QUOTE_CSV && is_formula(text, max_length))
-        *at++ = '\'';
 
-    char *end = put_plain(at, text, max_length);
-    at = end ? end : put_careful(at, text, max_length, quoting);
-    if (quoting != QUOTE_NOTHING)
-        *at++ = '"';
-    return at;
+    const size_t length = plain_length(text, max_length);
+    at = put_quote(at, quoting);
+    return put_quote(
+        length ? mempcpy(at, text, length) : put_careful(at, text, max_length, quoting), quoting);
 }

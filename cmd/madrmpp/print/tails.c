@@ -75,7 +75,7 @@ static char *put_row(char *at, const char *label, const uint8_t *values)
 {
     at = stpcpy(at, label);
     for (size_t i = 0; i < VLS_A_ROW; i++)
-        at = stpcpy(put_decimal(at, values[i], 2), "|");
+        at = stpcpy(put_decimal(stpcpy(at, values[i] < 10 ? " " : ""), values[i], 0), "|");
     return stpcpy(at, "\n");
 }
 

@@ -66,6 +66,9 @@ static char *compile_value(struct template *template, struct template_step *step
     }
     step->width = (unsigned int)strtoul(text + 1, &text, 10);
     step->style = *text++;
+    step->is_text = strchr("qnN", step->style);
+    step->offset = step->member->offset;
+    step->size = step->member->size;
     assert(*text == '>');
     return text + 1;
 }
@@ -88,6 +91,7 @@ void template_compile(struct template *template, const char *text, const struct 
     template->names = names;
     template->quoting = quoting;
     template->has_spans = false;
+    template->column_widths = NULL;
 
     char *rest = memcpy(template->text, text, size);
     for (struct template_step *step = template->steps;; step++) {
@@ -119,6 +123,21 @@ static char *put_node_name(char *at, const struct template *template,
     if (mapped || !node)
         return put_word(at, template, mapped);
     return put_text(at, node->description, MADRMPP_NAME_SIZE, template->quoting);
+}
+
+static char *put_lid_name(char *at, const struct template *template, uint16_t lid)
+{
+    const struct lid_name name = names_by_lid(template->names, lid);
+
+    if (!name.place)
+        return put_word(at, template, NULL);
+
+    const struct madrmpp_node_record *node =
+        (const struct madrmpp_node_record *)template->names->nodes.records + name.place - 1;
+    if (!name.plain_length)
+        return put_node_name(at, template, node);
+    at = memcpy(put_quote(at, template->quoting), node->description, MADRMPP_NAME_SIZE);
+    return put_quote(at + name.plain_length, template->quoting);
 }
 
 static char *put_bytes(char *at, const struct template *template, const struct template_step *step,
@@ -166,35 +185,77 @@ static char *put_decoded(char *at, const struct template *template, char style, 
     case 'T':
         return stpcpy(at, saquery_types[value <= MADRMPP_NODE_ROUTER ? value : 0]);
     default:
-        return put_node_name(at, template, names_by_lid(template->names, (uint16_t)value));
+        return put_lid_name(at, template, (uint16_t)value);
     }
+}
+
+static inline uint64_t number_of(const struct template_step *step, const void *record,
+                                 const uint8_t *wire)
+{
+    const void *member = (const char *)record + step->offset;
+
+    if (step->span)
+        return wire_get(wire, step->span);
+    if (step->size == sizeof(uint8_t))
+        return *(const uint8_t *)member;
+    return step->size == sizeof(uint16_t) ? *(const uint16_t *)member
+                                          : wire_member_value(step->member, record);
+}
+
+/* Widens the column if it must, and fills the cell up. A character may have several bytes. */
+static char *end_cell(const char *cell, char *at, bool is_text, size_t *column_width)
+{
+    size_t width = (size_t)(at - cell);
+
+    for (; is_text && cell < at; cell++)
+        width -= (*cell & 0xc0) == 0x80;
+    if (width > *column_width)
+        *column_width = width;
+
+    const size_t padding = *column_width - width + COLUMN_GAP;
+    for (size_t i = 0; i < padding; i += COPY_BLOCK)
+        memset(at + i, ' ', COPY_BLOCK);
+    return at + padding;
 }
 
 char *template_put(char *at, const struct template *template, const void *record)
 {
     uint8_t wire[SA_MAX_WIRE_SIZE];
+    size_t *column_width = template->column_widths;
+    const char *cell = at;
 
     if (template->has_spans)
         wire_encode(template->layout, record, wire);
     for (const struct template_step *step = template->steps;; step++) {
-        for (size_t i = 0; i < step->before_length; i += COPY_BLOCK)
-            memcpy(at + i, step->before + i, COPY_BLOCK);
-        at += step->before_length;
-        if (!step->member)
-            return at;
-        if (step->member->kind >= WIRE_GID) {
-            at = put_bytes(at, template, step, record);
-            continue;
-        }
+        const char *before = step->before;
+        const size_t length = step->before_length;
 
-        const uint64_t value =
-            step->span ? wire_get(wire, step->span) : wire_member_value(step->member, record);
+        if (step->starts_cell)
+            cell = at = end_cell(cell, at, step[-1].is_text, column_width++);
+        memcpy(at, before, COPY_BLOCK);
+        for (size_t i = COPY_BLOCK; i < length; i += COPY_BLOCK)
+            memcpy(at + i, before + i, COPY_BLOCK);
+        at += length;
         if (step->style == 'u')
-            at = put_decimal(at, value, step->width);
+            at = put_decimal(at, number_of(step, record, wire), step->width);
         else if (step->style == 'x' || step->style == 'X')
-            at = put_hex(at, value, step->width, step->style == 'X');
+            at = put_hex(at, number_of(step, record, wire), step->width, step->style == 'X');
+        else if (!step->member)
+            return at;
+        else if (step->member->kind >= WIRE_GID)
+            at = put_bytes(at, template, step, record);
         else
-            at = put_decoded(at, template, step->style, value, record);
+            at = put_decoded(at, template, step->style, number_of(step, record, wire), record);
+    }
+}
+
+void template_align(struct template *template, size_t *column_widths)
+{
+    template->column_widths = column_widths;
+    for (struct template_step *step = template->steps; step->member; step++) {
+        step->starts_cell = step->before_length && *step->before == '\t';
+        step->before += step->starts_cell;
+        step->before_length -= step->starts_cell;
     }
 }
 

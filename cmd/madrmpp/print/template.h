@@ -16,6 +16,7 @@
 enum {
     MAX_TEMPLATE_STEPS = 96,
     MAX_TEMPLATE_SIZE = 8192,
+    COLUMN_GAP = 2,
 };
 
 struct template_step {
@@ -24,7 +25,10 @@ struct template_step {
     const struct wire_member *member; /* NULL in the last step. */
     uint32_t span;                    /* The field of FIRST..LAST, or 0. */
     unsigned int width;
+    uint16_t offset, size; /* The member's, kept near. */
     char style;
+    bool is_text;
+    bool starts_cell;
 };
 
 struct template
@@ -33,6 +37,7 @@ struct template
     const struct names *names;
     enum quoting quoting;
     bool has_spans;
+    size_t *column_widths;
     struct template_step steps[MAX_TEMPLATE_STEPS];
     char text[MAX_TEMPLATE_SIZE];
 };
@@ -41,6 +46,9 @@ struct template
 void template_compile(struct template *template, const char *text, const struct wire_record *layout,
                       const struct names *names, enum quoting quoting);
 char *template_put(char *at, const struct template *template, const void *record);
+
+/* From now on, tabs pad cells to these widths, which grow to fit each record that is put. */
+void template_align(struct template *template, size_t *column_widths);
 
 /* Prints an array of records. tail may be NULL. */
 typedef char *template_tail(char *at, const void *record);
