@@ -34,12 +34,25 @@ WIRE_INLINE size_t wire_size(uint32_t field)
     return (wire_first_bit(field) + wire_bits(field) + 7) / 8;
 }
 
+/* Put together in registers: copying a few bytes into a wider word stalls the load after it. */
 WIRE_INLINE uint64_t wire_load_word(const uint8_t *buffer, uint32_t field)
 {
-    uint64_t word = 0;
+    const uint8_t *at = buffer + wire_offset(field);
+    const size_t size = wire_size(field);
+    uint64_t eight;
+    uint32_t four = 0;
+    uint16_t two = 0;
 
-    memcpy(&word, buffer + wire_offset(field), wire_size(field));
-    return be64toh(word);
+    if (size >= sizeof eight) {
+        memcpy(&eight, at, sizeof eight);
+        return be64toh(eight);
+    }
+    if (size & 4)
+        memcpy(&four, at, sizeof four);
+    if (size & 2)
+        memcpy(&two, at + (size & 4), sizeof two);
+    return (uint64_t)be32toh(four) << 32 | (uint64_t)be16toh(two) << (48 - 8 * (size & 4)) |
+           (size & 1 ? (uint64_t)at[size - 1] << (64 - 8 * size) : 0);
 }
 
 WIRE_INLINE uint64_t wire_get(const uint8_t *buffer, uint32_t field)
