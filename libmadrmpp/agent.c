@@ -14,6 +14,8 @@ enum {
     BATCHES = 8,
 };
 
+#define LONGEST_PAUSE (100 * MILLISECOND)
+
 struct madrmpp_agent {
     struct madrmpp_rmpp *engine;
     int fd;
@@ -113,7 +115,7 @@ int madrmpp_agent_open(const struct madrmpp_port *port, const struct madrmpp_age
     return error;
 }
 
-static int write_mad(struct madrmpp_agent *agent, const struct madrmpp_output *output)
+static int write_once(struct madrmpp_agent *agent, const struct madrmpp_output *output)
 {
     const int error = make_room(agent, output->length);
 
@@ -128,16 +130,34 @@ static int write_mad(struct madrmpp_agent *agent, const struct madrmpp_output *o
                : 0;
 }
 
-/* Returns the device's error for the last MAD. */
-static int flush(struct madrmpp_agent *agent)
+/* Until the adapter has sent our ACK of a request, which takes microseconds, Linux refuses a plain
+ * response to that request as a duplicate. */
+static int write_mad(struct madrmpp_agent *agent, const struct madrmpp_output *output)
+{
+    int error = write_once(agent, output);
+
+    for (uint64_t pause = 10 * MICROSECOND;
+         error == -EINVAL && pause < LONGEST_PAUSE && mad_is_response(output->mad) &&
+         !mad_is_rmpp(output->mad);
+         pause *= 2) {
+        const struct timespec time = clock_timespec(pause);
+
+        nanosleep(&time, NULL);
+        error = write_once(agent, output);
+    }
+    return error;
+}
+
+static void flush(struct madrmpp_agent *agent)
 {
     struct madrmpp_output output;
-    int error = 0;
 
-    while (madrmpp_rmpp_output(agent->engine, &output, clock_now()))
-        if ((error = write_mad(agent, &output)))
+    while (madrmpp_rmpp_output(agent->engine, &output, clock_now())) {
+        const int error = write_mad(agent, &output);
+
+        if (error)
             madrmpp_rmpp_undelivered(agent->engine, output.peer, output.mad, error);
-    return error;
+    }
 }
 
 void madrmpp_agent_close(struct madrmpp_agent *agent)

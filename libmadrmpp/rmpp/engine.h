@@ -70,7 +70,8 @@ struct madrmpp_transfer {
     uint32_t timeout_ms;
     uint32_t retries;
     uint32_t response_window; /* What the requester's ACK for segment 0 offered. */
-    uint32_t *tally;          /* The count that it is part of. */
+    uint32_t waits_owed;
+    uint32_t *tally; /* The count that it is part of. */
     uint64_t started_at;
     uint64_t active_at;
     struct rmpp_receiver receiver;
@@ -132,6 +133,14 @@ void transfer_end_sending(struct madrmpp_transfer *transfer);
 void transfer_end(struct madrmpp_transfer *transfer, enum madrmpp_event_type outcome);
 void transfer_fail(struct madrmpp_transfer *transfer, int error);
 void transfer_abort(struct madrmpp_transfer *transfer, int error); /* And tells the peer. */
+
+/* Linux lets a plain response in only while a MAD that was sent with a timeout still waits, and
+ * each ACK ends one such wait. So an RMPP request opens with a spare ACK and a few segments that
+ * wait, and sends one more for each ACK. */
+static inline bool transfer_needs_waits(const struct madrmpp_transfer *transfer)
+{
+    return transfer->timeout_ms && transfer->engine->common.options.device == MADRMPP_DEVICE_UMAD;
+}
 
 bool transfer_has_output(const struct madrmpp_transfer *transfer);
 bool transfer_has_event(const struct madrmpp_transfer *transfer);

@@ -196,6 +196,7 @@ static void take_ack(struct madrmpp_rmpp *engine, const struct madrmpp_address *
     if (transfer && transfer->phase == SENDING) {
         const int error = sender_take_ack(&transfer->sender, &engine->common, ack, now);
 
+        transfer->waits_owed += transfer_needs_waits(transfer);
         if (error)
             transfer_abort(transfer, error);
         else if (sender_is_done(&transfer->sender))

@@ -1,11 +1,6 @@
 /* MADs to send. */
 #include "libmadrmpp/rmpp/engine.h"
 
-enum {
-    /* More than the ACKs that a receiver has on their way at once. */
-    SEGMENTS_THAT_AWAIT = 4
-};
-
 static uint8_t *start_control(const struct madrmpp_transfer *transfer, enum rmpp_type type)
 {
     struct madrmpp_rmpp *engine = transfer->engine;
@@ -30,16 +25,9 @@ static void write_verdict(struct madrmpp_transfer *transfer)
     transfer->verdict_due = false;
 }
 
-/* Linux lets a plain response in only while something that was sent with a timeout still waits,
- * and each ACK ends one such wait. So a request's last few MADs all wait. */
-static bool needs_kernel_waits(const struct madrmpp_transfer *transfer)
-{
-    return transfer->timeout_ms && transfer->engine->common.options.device == MADRMPP_DEVICE_UMAD;
-}
-
 static uint32_t kernel_wait_ms(const struct madrmpp_transfer *transfer)
 {
-    return needs_kernel_waits(transfer)
+    return transfer_needs_waits(transfer)
                ? rmpp_min(INT32_MAX, transfer->timeout_ms * (transfer->retries + UINT64_C(1)))
                : 0;
 }
@@ -59,12 +47,10 @@ static void write_segment(struct madrmpp_transfer *transfer, struct madrmpp_outp
 
     sender_output(sender, &engine->common, transfer->header, engine->mad, now);
     transfer->started_at = clock_earlier(transfer->started_at, now);
-    if (!needs_kernel_waits(transfer))
-        return;
-    sender->steady_last = 0;
-    if (sender->finished && sender->highest + SEGMENTS_THAT_AWAIT > sender->ready)
+    if (transfer->waits_owed || wire_get(engine->mad, RMPP_LAST))
         output->timeout_ms = kernel_wait_ms(transfer);
-    transfer->turn_due = wire_get(engine->mad, RMPP_LAST);
+    if (transfer->waits_owed && --transfer->waits_owed)
+        sender->steady_last = 0;
 }
 
 static void write_whole(struct madrmpp_transfer *transfer, struct madrmpp_output *output)

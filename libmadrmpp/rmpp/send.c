@@ -6,6 +6,7 @@
 enum {
     KNOWN_FLAGS = MADRMPP_SEND_UNDECLARED | MADRMPP_SEND_MORE | MADRMPP_SEND_BORROW |
                   MADRMPP_SEND_STREAM_RESPONSE,
+    ACKS_UNDER_WAY = 4, /* At most, from a receiver that acknowledges twice a window. */
 };
 
 static int check_message(const struct madrmpp_rmpp *engine, const struct madrmpp_message *message)
@@ -51,6 +52,10 @@ static int start_segments(struct madrmpp_transfer *transfer, const struct madrmp
             : NULL;
 
     transfer->phase = SENDING;
+    if (transfer_needs_waits(transfer)) {
+        transfer->turn_due = true;
+        transfer->waits_owed = ACKS_UNDER_WAY;
+    }
     return sender_start(&transfer->sender, &transfer->engine->common, message,
                         request ? request->response_window : 1);
 }
