@@ -44,11 +44,15 @@ fabric_libfabric_la_SOURCES = \
 	fabric/state/qpn.h \
 	fabric/subnet/cable.c \
 	fabric/subnet/cable.h \
+	fabric/subnet/counters.c \
+	fabric/subnet/counters.h \
 	fabric/subnet/forward.c \
 	fabric/subnet/forward.h \
 	fabric/subnet/pma.c \
 	fabric/subnet/port.c \
 	fabric/subnet/port.h \
+	fabric/subnet/rate.c \
+	fabric/subnet/rate.h \
 	fabric/subnet/sma.c \
 	fabric/subnet/sma.h \
 	fabric/subnet/sma_port.c \

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "fabric/devices/host.h"
@@ -95,4 +96,30 @@ int paths_open(const char *path, int flags)
 
     const int fd = open(paths_redirect(path, moved), flags);
     return fd < 0 ? -errno : fd;
+}
+
+static void replace_stand_in(int fd, int flags)
+{
+    char link[sizeof "/proc/self/fd/2147483647"], target[PATH_MAX] = "";
+
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+
+    const char *path = readlink(link, target, sizeof target - 1) > 0
+                           ? strstr(target, "/sys/class/infiniband/" ADAPTER_NAME)
+                           : NULL;
+    const int attribute = path ? paths_open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (attribute >= 0) {
+        dup3(attribute, fd, flags & O_CLOEXEC);
+        close(attribute);
+    }
+}
+
+int paths_opened(const char *path, int fd, int flags)
+{
+    struct stat status;
+
+    if (fd >= 0 && *path != '/' && !(flags & (O_ACCMODE | O_DIRECTORY | O_PATH)) &&
+        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & SYSFS_STAND_IN)
+        replace_stand_in(fd, flags);
+    return fd;
 }

@@ -13,4 +13,8 @@ const char *paths_redirect(const char *path, char moved[PATH_MAX]);
 /* Opens a path of ours. Returns the descriptor or -errno. */
 int paths_open(const char *path, int flags);
 
+/* A relative path can lead into the tree too. If it has opened an attribute's empty stand-in, puts
+ * the attribute in its place. Returns fd. */
+int paths_opened(const char *path, int fd, int flags);
+
 #endif

@@ -7,6 +7,7 @@
 #include "fabric/management/directed.h"
 #include "fabric/management/traps.h"
 #include "fabric/router/flows.h"
+#include "fabric/subnet/counters.h"
 #include "fabric/subnet/sma.h"
 #include "libmadrmpp/wire/cm.h"
 #include "libmadrmpp/wire/packet.h"
@@ -158,7 +159,7 @@ static struct outcome carry(struct endpoint *endpoint, uint32_t port,
 
     const enum drop_reason refusal = admit(fabric, &route, datagram);
     if (refusal)
-        fabric_count_drop(fabric, refusal);
+        port_count_refusal(fabric, route_last_leg(&route)->to_port, refusal);
     else
         arrive(endpoint, &route, datagram, fate, &outcome);
     return outcome;

@@ -102,7 +102,7 @@ struct port_state {
     _Atomic uint32_t sm_client;    /* Who holds issm open. */
     uint32_t ip;                   /* A CA's loopback address, in host byte order. */
     bool unplugged;
-    bool fdr10_enabled;
+    bool fdr10_enabled, fdr10_active;
     _Atomic uint8_t events[PORT_EVENTS];
 };
 
@@ -113,11 +113,19 @@ enum port_counter {
     COUNT_RECEIVED_PACKETS,
     COUNT_RECEIVE_ERRORS,
     COUNT_DISCARDS,
+    COUNT_INACTIVE_DISCARDS,
     COUNT_RELAY_ERRORS,
     COUNT_LINK_DOWNED,
     PORT_COUNTERS,
+    FIRST_ERROR_COUNTER = COUNT_RECEIVE_ERRORS,
 };
 
+/* What a port has sent: all that a packet which arrives has to count. */
+struct port_traffic {
+    _Atomic uint64_t words, packets;
+};
+
+/* Errors, and the traffic at its last clearing: subnet/counters.h. */
 struct port_counters {
     _Atomic uint64_t count[PORT_COUNTERS];
 };
@@ -181,6 +189,7 @@ struct fabric {
     struct topology topology;
     struct node_state *nodes;
     struct port_state *ports;
+    struct port_traffic *traffic;
     struct port_counters *counters;
     struct port_arbitration *arbitration;
     uint64_t *sl_to_vl;

@@ -33,6 +33,7 @@ static size_t place_tables(struct fabric *fabric, const struct fabric_header *co
     PLACE(fabric->topology.hosts, counts->host_count);
     PLACE(fabric->nodes, counts->node_count);
     PLACE(fabric->ports, counts->port_count);
+    PLACE(fabric->traffic, counts->port_count);
     PLACE(fabric->counters, counts->port_count);
     PLACE(fabric->arbitration, counts->port_count);
     PLACE(fabric->sl_to_vl, counts->port_pairs);

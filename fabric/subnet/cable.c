@@ -2,6 +2,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "fabric/subnet/rate.h"
 #include "fabric/subnet/switch.h"
 #include "libmadrmpp/wire/packet.h"
 
@@ -14,35 +15,11 @@ enum {
                           IBV_PORT_EXTENDED_SPEEDS_SUP | IBV_PORT_CAP_MASK2_SUP,
     CA_CAPABILITIES = IBV_PORT_AUTO_MIGR_SUP | IBV_PORT_CM_SUP | IBV_PORT_CAP_MASK_NOTICE_SUP |
                       IBV_PORT_CLIENT_REG_SUP,
-    CAPABILITIES2 =
-        IBV_PORT_LINK_WIDTH_2X_SUP | IBV_PORT_LINK_SPEED_HDR_SUP | IBV_PORT_LINK_SPEED_NDR_SUP,
+    HAS_EXT2_SPEEDS = 1 << 11,
+    HAS_XDR = 1 << 12,
+    CAPABILITIES2 = HAS_EXT2_SPEEDS | HAS_XDR | IBV_PORT_LINK_WIDTH_2X_SUP |
+                    IBV_PORT_LINK_SPEED_HDR_SUP | IBV_PORT_LINK_SPEED_NDR_SUP,
 };
-
-static uint8_t width_bit(uint8_t lanes)
-{
-    static const uint8_t bits[] = {[1] = 1, [2] = 16, [4] = 2, [8] = 4, [12] = 8};
-
-    return lanes < sizeof bits && bits[lanes] ? bits[lanes] : bits[4];
-}
-
-/* A port supports its link's speed and all slower ones. */
-static void set_link(uint8_t *info, const struct topology_port *port)
-{
-    const uint32_t speed = 1U << (port->speed < SPEED_QDR ? port->speed : SPEED_QDR);
-    const uint32_t fastest = port->speed < SPEED_NDR ? port->speed : SPEED_NDR;
-    const uint32_t extended = port->speed < SPEED_FDR ? 0 : 1U << (fastest - SPEED_FDR);
-    const uint32_t all_extended = extended ? 2 * extended - 1 : 0;
-
-    wire_put(info, PORT_WIDTH_ACTIVE, width_bit(port->lanes));
-    wire_put(info, PORT_WIDTH_SUPPORTED, width_bit(port->lanes) | width_bit(1));
-    wire_put(info, PORT_WIDTH_ENABLED, width_bit(port->lanes) | width_bit(1));
-    wire_put(info, PORT_SPEED_ACTIVE, speed);
-    wire_put(info, PORT_SPEED_SUPPORTED, 2 * speed - 1);
-    wire_put(info, PORT_SPEED_ENABLED, 2 * speed - 1);
-    wire_put(info, PORT_EXT_SPEED_ACTIVE, extended);
-    wire_put(info, PORT_EXT_SPEED_SUPPORTED, all_extended);
-    wire_put(info, PORT_EXT_SPEED_ENABLED, all_extended);
-}
 
 static void power_on_port(const struct fabric *fabric, uint32_t index)
 {
@@ -52,7 +29,7 @@ static void power_on_port(const struct fabric *fabric, uint32_t index)
     const bool linked = is_port0 || port->peer != NO_INDEX;
     uint8_t *info = fabric->ports[index].info;
 
-    set_link(info, port);
+    rate_power_on(fabric, index);
     wire_put(info, PORT_STATE, linked ? STATE_INIT : STATE_DOWN);
     if (is_port0 && !node->enhanced_port0)
         wire_put(info, PORT_STATE, STATE_ACTIVE);
@@ -65,7 +42,6 @@ static void power_on_port(const struct fabric *fabric, uint32_t index)
     wire_put(info, PORT_HIGH_ARBITRATION_CAP, ARBITRATION_ENTRIES);
     wire_put(info, PORT_LOW_ARBITRATION_CAP, ARBITRATION_ENTRIES);
     fabric->ports[index].pkeys[0] = DEFAULT_PKEY;
-    fabric->ports[index].fdr10_enabled = port->speed >= SPEED_FDR10;
     if (end_port_of(fabric, index) != index)
         return;
 
@@ -124,7 +100,8 @@ void cable_retrain(const struct fabric *fabric, uint32_t port)
 {
     const uint32_t peer = fabric->topology.ports[port].peer;
     const bool comes_up = peer != NO_INDEX && !fabric->ports[port].unplugged &&
-                          !is_disabled(fabric, port) && !is_disabled(fabric, peer);
+                          !is_disabled(fabric, port) && !is_disabled(fabric, peer) &&
+                          rate_negotiate(fabric, port, peer);
 
     retrain_end(fabric, port, comes_up);
     if (peer != NO_INDEX)

@@ -122,14 +122,14 @@ void walk_count(const struct fabric *fabric, const struct walk *walk, uint64_t p
                 uint64_t bytes)
 {
     for (uint32_t i = 0; i < walk->cable_count; i++) {
-        const uint32_t port = walk->cables[i];
-        const uint32_t peer = fabric->topology.ports[port].peer;
+        struct port_traffic *traffic = &fabric->traffic[walk->cables[i]];
 
-        port_count(fabric, port, COUNT_SENT_PACKETS, packets);
-        port_count(fabric, port, COUNT_SENT_WORDS, bytes / 4);
-        port_count(fabric, peer, COUNT_RECEIVED_PACKETS, packets);
-        port_count(fabric, peer, COUNT_RECEIVED_WORDS, bytes / 4);
+        atomic_fetch_add_explicit(&traffic->packets, packets, memory_order_relaxed);
+        atomic_fetch_add_explicit(&traffic->words, bytes / 4, memory_order_relaxed);
     }
-    if (walk->blamed_port != NO_INDEX)
-        port_count(fabric, walk->blamed_port, walk->blame, packets);
+    if (walk->blamed_port == NO_INDEX)
+        return;
+    port_count(fabric, walk->blamed_port, walk->blame, packets);
+    if (walk->blame == COUNT_DISCARDS)
+        port_count(fabric, walk->blamed_port, COUNT_INACTIVE_DISCARDS, packets);
 }

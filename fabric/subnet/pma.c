@@ -1,8 +1,11 @@
 /* Port counters. The 32-bit and the 64-bit attribute show the same counts. */
+#include "fabric/subnet/counters.h"
 #include "fabric/subnet/sma.h"
 
 enum {
     ATTR_COUNTERS = 0x12,
+    ATTR_RECEIVE_DETAILS = 0x15,
+    ATTR_DISCARD_DETAILS = 0x16,
     ATTR_EXTENDED_COUNTERS = 0x1d,
     ALL_PORTS = 0xff
 };
@@ -34,6 +37,9 @@ static const struct {
     {ATTR_COUNTERS, 13, COUNT_RECEIVED_WORDS, WIRE_FIELD(28, 0, 32)},
     {ATTR_COUNTERS, 14, COUNT_SENT_PACKETS, WIRE_FIELD(32, 0, 32)},
     {ATTR_COUNTERS, 15, COUNT_RECEIVED_PACKETS, WIRE_FIELD(36, 0, 32)},
+    {ATTR_RECEIVE_DETAILS, 0, COUNT_RECEIVE_ERRORS, WIRE_FIELD(4, 0, 16)},
+    {ATTR_RECEIVE_DETAILS, 3, COUNT_RELAY_ERRORS, WIRE_FIELD(10, 0, 16)},
+    {ATTR_DISCARD_DETAILS, 0, COUNT_INACTIVE_DISCARDS, WIRE_FIELD(4, 0, 16)},
     {ATTR_EXTENDED_COUNTERS, 0, COUNT_SENT_WORDS, WIRE_FIELD(8, 0, 64)},
     {ATTR_EXTENDED_COUNTERS, 1, COUNT_RECEIVED_WORDS, WIRE_FIELD(16, 0, 64)},
     {ATTR_EXTENDED_COUNTERS, 2, COUNT_SENT_PACKETS, WIRE_FIELD(24, 0, 64)},
@@ -68,11 +74,9 @@ static int counters(const struct agent_request *request, uint16_t attribute)
         if (shown[i].attribute != attribute)
             continue;
         for (uint32_t port = first; port < first + count; port++) {
-            _Atomic uint64_t *counter = &request->fabric->counters[port].count[shown[i].counter];
-
             if (to_clear >> shown[i].select_bit & 1)
-                atomic_store(counter, 0);
-            sum += atomic_load(counter);
+                counter_clear(request->fabric, port, shown[i].counter);
+            sum += counter_read(request->fabric, port, shown[i].counter);
         }
         wire_put(request->data, shown[i].field, sum < full ? sum : full);
     }
@@ -85,7 +89,8 @@ int pma_answer(const struct agent_request *request, const uint8_t *mad)
 
     if (attribute == UMAD_ATTR_CLASS_PORT_INFO)
         return class_port_info(request);
-    if (attribute == ATTR_COUNTERS || attribute == ATTR_EXTENDED_COUNTERS)
-        return counters(request, attribute);
+    for (size_t i = 0; i < sizeof shown / sizeof *shown; i++)
+        if (shown[i].attribute == attribute)
+            return counters(request, attribute);
     return UMAD_STATUS_ATTR_NOT_SUPPORTED;
 }

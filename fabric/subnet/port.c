@@ -41,3 +41,10 @@ void port_raise(const struct fabric *fabric, uint32_t port, enum port_event even
     fabric_changed(fabric);
     inbox_wake_host(fabric, host);
 }
+
+void port_count_violation(const struct fabric *fabric, uint32_t port, uint32_t field)
+{
+    const uint16_t count = wire_get16(fabric->ports[port].info, field);
+
+    wire_put(fabric->ports[port].info, field, count + (count < UINT16_MAX ? 1U : 0));
+}

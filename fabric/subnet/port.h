@@ -45,6 +45,9 @@ enum {
     PORT_SUBNET_TIMEOUT = WIRE_FIELD(51, 3, 5),
     PORT_RESPONSE_TIME = WIRE_FIELD(52, 3, 5),
     PORT_ERROR_THRESHOLDS = WIRE_FIELD(53, 0, 8),
+    PORT_EXT2_SPEED_ACTIVE = WIRE_FIELD(56, 1, 2),
+    PORT_EXT2_SPEED_SUPPORTED = WIRE_FIELD(56, 3, 2),
+    PORT_EXT2_SPEED_ENABLED = WIRE_FIELD(56, 5, 3),
     PORT_CAPABILITIES2 = WIRE_FIELD(60, 0, 16),
     PORT_EXT_SPEED_ACTIVE = WIRE_FIELD(62, 0, 4),
     PORT_EXT_SPEED_SUPPORTED = WIRE_FIELD(62, 4, 4),
@@ -108,6 +111,10 @@ int port_find_pkey(const struct fabric *fabric, uint32_t port, uint16_t pkey);
 /* Counts an event in the port's state, and makes the host's endpoints advance. */
 void port_raise(const struct fabric *fabric, uint32_t port, enum port_event event);
 
+/* Adds one to a PortInfo field such as PORT_P_KEY_VIOLATIONS. */
+void port_count_violation(const struct fabric *fabric, uint32_t port, uint32_t field);
+
+/* For an error counter. */
 static inline void port_count(const struct fabric *fabric, uint32_t port, enum port_counter counter,
                               uint64_t amount)
 {

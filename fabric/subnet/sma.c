@@ -153,8 +153,7 @@ int sma_answer(struct agent_request *request, const uint8_t *mad)
     if (wire_get(mad, MAD_CLASS_VERSION) != 1)
         return UMAD_STATUS_BAD_VERSION;
     if (lacks_key && (request->is_set || protection >= GETS_NEED_KEY)) {
-        wire_put(fabric->ports[port].info, PORT_M_KEY_VIOLATIONS,
-                 port_get(fabric, port, PORT_M_KEY_VIOLATIONS) + 1);
+        port_count_violation(fabric, port, PORT_M_KEY_VIOLATIONS);
         return SMA_STAYS_SILENT;
     }
     if (request->is_set)

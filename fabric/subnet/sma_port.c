@@ -17,7 +17,7 @@ static void store_enabled(const uint8_t *data, uint8_t *info, uint32_t enabled, 
 {
     const uint64_t wanted = wire_get(data, enabled);
 
-    if (wanted)
+    if (wanted & wire_get(info, supported))
         wire_put(info, enabled, wanted & wire_get(info, supported));
 }
 
@@ -43,6 +43,10 @@ static void store_link_settings(const struct agent_request *request, uint8_t *in
     store_enabled(data, info, PORT_EXT_SPEED_ENABLED, PORT_EXT_SPEED_SUPPORTED);
     if (wire_get(data, PORT_EXT_SPEED_ENABLED) == EXT_SPEEDS_OFF)
         wire_put(info, PORT_EXT_SPEED_ENABLED, 0);
+    if (wire_get(data, PORT_EXT2_SPEED_ENABLED))
+        wire_put(info, PORT_EXT2_SPEED_ENABLED,
+                 wire_get(data, PORT_EXT2_SPEED_ENABLED) &
+                     wire_get(info, PORT_EXT2_SPEED_SUPPORTED));
 }
 
 static void store_identity(const struct agent_request *request, uint32_t port)
@@ -139,6 +143,6 @@ int sma_vendor_port_info(struct agent_request *request)
     memset(request->data, 0, ATTRIBUTE_SIZE);
     wire_put(request->data, FDR10_SUPPORTED, speed >= SPEED_FDR10);
     wire_put(request->data, FDR10_ENABLED, state->fdr10_enabled);
-    wire_put(request->data, FDR10_ACTIVE, speed == SPEED_FDR10);
+    wire_put(request->data, FDR10_ACTIVE, state->fdr10_active);
     return 0;
 }

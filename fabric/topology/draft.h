@@ -2,14 +2,9 @@
 #ifndef FABRIC_TOPOLOGY_DRAFT_H
 #define FABRIC_TOPOLOGY_DRAFT_H
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-#define HASH_FUNCTION(key, length, hash) ((hash) = (unsigned)XXH3_64bits(key, length))
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #include "fabric/topology/report.h"
 #include "fabric/topology/scan.h"
+#include "libmadrmpp/hash.h"
 
 /* Frees a uthash table and its items. */
 #define FREE_HASH_TABLE(head)                                                                      \

@@ -6,7 +6,7 @@
 
 enum {
     USUAL_RADIX = 36,
-    MAX_SUBNETS = 255,
+    MAX_SUBNETS = 250,
     MAX_ROUTERS = 255
 };
 

@@ -29,7 +29,7 @@ int __open64_2(const char *path, int flags);
         if (flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE)                                   \
             mode = va_arg(arguments, mode_t);                                                      \
         va_end(arguments);                                                                         \
-        return LIBC(name)(__VA_ARGS__, mode);                                                      \
+        return paths_opened(path, LIBC(name)(__VA_ARGS__, mode), flags);                           \
     }
 
 OPEN(open, (const char *path, int flags, ...), path, flags)
@@ -47,12 +47,21 @@ int __open64_2(const char *path, int flags)
     return open64(path, flags, 0);
 }
 
-static FILE *open_stream(const char *path, const char *mode)
+static FILE *open_stream(const char *path, const char *mode,
+                         FILE *(*libc_fopen)(const char *path, const char *mode))
 {
-    const int fd = open(path, (*mode == 'r' && !strchr(mode, '+') ? O_RDONLY : O_RDWR) |
-                                  (strchr(mode, 'e') ? O_CLOEXEC : 0));
-    FILE *stream = fd < 0 ? NULL : fdopen(fd, mode);
+    const int flags = (*mode == 'r' && !strchr(mode, '+') ? O_RDONLY : O_RDWR) |
+                      (strchr(mode, 'e') ? O_CLOEXEC : 0);
+    FILE *stream;
 
+    if (!paths_are_ours(path)) {
+        if ((stream = libc_fopen(path, mode)))
+            paths_opened(path, fileno(stream), flags);
+        return stream;
+    }
+
+    const int fd = open(path, flags);
+    stream = fd < 0 ? NULL : fdopen(fd, mode);
     if (fd >= 0 && !stream)
         close(fd);
     return stream;
@@ -60,12 +69,12 @@ static FILE *open_stream(const char *path, const char *mode)
 
 FILE *fopen(const char *path, const char *mode)
 {
-    return paths_are_ours(path) ? open_stream(path, mode) : LIBC(fopen)(path, mode);
+    return open_stream(path, mode, LIBC(fopen));
 }
 
 FILE *fopen64(const char *path, const char *mode)
 {
-    return paths_are_ours(path) ? open_stream(path, mode) : LIBC(fopen64)(path, mode);
+    return open_stream(path, mode, LIBC(fopen64));
 }
 
 #define REDIRECT(type, name, parameters, ...)                                                      \
@@ -86,6 +95,13 @@ REDIRECT(int, scandir64, (const char *path, struct dirent64 ***list,
                           int (*keep)(const struct dirent64 *),
                           int (*order)(const struct dirent64 **, const struct dirent64 **)),
          path, list, keep, order)
+REDIRECT(int, chdir, (const char *path), path)
+REDIRECT(int, eaccess, (const char *path, int mode), path, mode)
+REDIRECT(int, euidaccess, (const char *path, int mode), path, mode)
+REDIRECT(int, fstatat, (int fd, const char *path, struct stat *status, int flags),
+         fd, path, status, flags)
+REDIRECT(int, fstatat64, (int fd, const char *path, struct stat64 *status, int flags),
+         fd, path, status, flags)
 REDIRECT(int, access, (const char *path, int mode), path, mode)
 REDIRECT(int, faccessat, (int fd, const char *path, int mode, int flags), fd, path, mode, flags)
 REDIRECT(int, stat, (const char *path, struct stat *status), path, status)
@@ -99,3 +115,19 @@ REDIRECT(ssize_t, getxattr, (const char *path, const char *name, void *value, si
 REDIRECT(ssize_t, lgetxattr, (const char *path, const char *name, void *value, size_t size),
          path, name, value, size)
 /* clang-format on */
+
+/* What a program calls if it was built against a libc before 2.33, as conda's are. */
+#define OLD_STAT(name, current, target_type, status_type)                                          \
+    int name(int version, target_type target, status_type status);                                 \
+    int name(int version, target_type target, status_type status)                                  \
+    {                                                                                              \
+        (void)version;                                                                             \
+        return current(target, status);                                                            \
+    }
+
+OLD_STAT(__xstat, stat, const char *, struct stat *)
+OLD_STAT(__xstat64, stat64, const char *, struct stat64 *)
+OLD_STAT(__lxstat, lstat, const char *, struct stat *)
+OLD_STAT(__lxstat64, lstat64, const char *, struct stat64 *)
+OLD_STAT(__fxstat, fstat, int, struct stat *)
+OLD_STAT(__fxstat64, fstat64, int, struct stat64 *)

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "fabric/devices/sysfs/path.h"
+#include "fabric/subnet/counters.h"
 #include "fabric/subnet/port.h"
+#include "fabric/subnet/rate.h"
 
 struct subject {
     const struct fabric *fabric;
@@ -18,7 +20,7 @@ struct attribute {
     const char *name;
     void (*show)(const struct subject *subject, const struct attribute *attribute);
     const char *text;
-    uint32_t field;
+    uint32_t field; /* Of PortInfo, or an enum port_counter. */
 };
 
 __attribute__((format(printf, 2, 3))) static void append(const struct subject *subject,
@@ -99,12 +101,18 @@ static void show_rate(const struct subject *subject, const struct attribute *att
 {
     /* In tenths of a Gb/s for each lane, by enum link_speed. */
     static const uint32_t lane_rates[] = {25, 50, 100, 100, 140, 250, 500, 1000, 2000};
-    const struct topology_port *port = &subject->fabric->topology.ports[subject->port];
-    const uint32_t rate = lane_rates[port->speed] * port->lanes;
+    const enum link_speed speed = port_speed(subject->fabric, subject->port);
+    const uint8_t lanes = port_lanes(subject->fabric, subject->port);
+    const uint32_t rate = lane_rates[speed] * lanes;
 
     (void)attribute;
-    append(subject, "%" PRIu32 "%s Gb/sec (%uX %s)", rate / 10, rate % 10 ? ".5" : "", port->lanes,
-           link_speed_name(port->speed));
+    append(subject, "%" PRIu32 "%s Gb/sec (%uX %s)", rate / 10, rate % 10 ? ".5" : "", lanes,
+           link_speed_name(speed));
+}
+
+static void show_counter(const struct subject *subject, const struct attribute *attribute)
+{
+    append(subject, "%" PRIu64, counter_read(subject->fabric, subject->port, attribute->field));
 }
 
 static void show_gid(const struct subject *subject, const struct attribute *attribute)
@@ -138,6 +146,13 @@ static const struct attribute of_port[] = {
     {"rate", show_rate, NULL, 0},
     {"link_layer", show_text, "InfiniBand", 0},
     {"gids/0", show_gid, NULL, 0},
+    {"counters/port_xmit_data", show_counter, NULL, COUNT_SENT_WORDS},
+    {"counters/port_xmit_packets", show_counter, NULL, COUNT_SENT_PACKETS},
+    {"counters/port_rcv_data", show_counter, NULL, COUNT_RECEIVED_WORDS},
+    {"counters/port_rcv_packets", show_counter, NULL, COUNT_RECEIVED_PACKETS},
+    {"counters/port_rcv_errors", show_counter, NULL, COUNT_RECEIVE_ERRORS},
+    {"counters/port_xmit_discards", show_counter, NULL, COUNT_DISCARDS},
+    {"counters/link_downed", show_counter, NULL, COUNT_LINK_DOWNED},
     {0},
 };
 

@@ -66,6 +66,7 @@ __attribute__((format(printf, 3, 4))) static void add(struct tree *tree, const c
                                                       const char *format, ...)
 {
     const int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
+    const mode_t mode = S_IRUSR | S_IWUSR | (*text ? 0 : SYSFS_STAND_IN);
     char name[NAME_SIZE];
     va_list arguments;
 
@@ -73,12 +74,12 @@ __attribute__((format(printf, 3, 4))) static void add(struct tree *tree, const c
     vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
 
-    int fd = openat(tree->fd, name, flags, S_IRUSR | S_IWUSR);
+    int fd = openat(tree->fd, name, flags, mode);
     if (fd < 0) {
         make_parents(tree->fd, name);
         if (name[strlen(name) - 1] == '/')
             return;
-        fd = openat(tree->fd, name, flags, S_IRUSR | S_IWUSR);
+        fd = openat(tree->fd, name, flags, mode);
     }
     if (fd < 0 || (*text && dprintf(fd, "%s\n", text) < 0))
         tree->error = -errno;

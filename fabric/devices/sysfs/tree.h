@@ -9,6 +9,8 @@
 
 #define ADAPTER_NAME "madfab"
 #define SYSFS_TREES "sys"
+/* This bit of its mode marks such an empty file. */
+#define SYSFS_STAND_IN S_ISVTX
 
 /* The adapters of this node's host, itself first. Returns their count. */
 uint32_t adapters_list(const struct topology *topology, uint32_t node,
