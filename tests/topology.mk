@@ -3,4 +3,18 @@ tests_unit_topology_SOURCES = tests/unit/topology.c $(UNIT_MAIN)
 tests_unit_topology_LDADD = fabric/topology/libtopology.la $(CHECK_LIBS)
 
 SYSTEM_TESTS += \
+	tests/system/stock-clients.sh \
+	tests/system/stock-diags.sh \
+	tests/system/stock-opensm.sh \
+	tests/system/stock-osmtest.sh \
+	tests/system/stock-topologies.sh \
 	tests/system/topology.sh
+
+check_PROGRAMS += tests/system/umad_client tests/bench/smp_round_trip
+tests_system_umad_client_LDADD = $(IBMAD_LIBS)
+tests_bench_smp_round_trip_LDADD = $(IBMAD_LIBS)
+
+EXTRA_DIST += \
+	tests/bench/fabric.sh \
+	tests/interop/rdma-core.sh \
+	tests/stock.sh
