@@ -1,13 +1,5 @@
-bin_madrmpp_LDADD += $(IBMAD_LIBS)
-bin_madrmpp_SOURCES += \
-	cmd/madrmpp/endpoint.c \
-	cmd/madrmpp/endpoint.h \
-	cmd/madrmpp/lines.c \
-	cmd/madrmpp/lines.h \
-	cmd/madrmpp/path/command.c \
-	cmd/madrmpp/path/explain.c \
-	cmd/madrmpp/path/options.c \
-	cmd/madrmpp/path/path.h \
+# madrmpp-decode prints records too.
+PRINT_SOURCES = \
 	cmd/madrmpp/print/columns.c \
 	cmd/madrmpp/print/columns.h \
 	cmd/madrmpp/print/name_map.c \
@@ -22,7 +14,19 @@ bin_madrmpp_SOURCES += \
 	cmd/madrmpp/print/tails.c \
 	cmd/madrmpp/print/tails.h \
 	cmd/madrmpp/print/template.c \
-	cmd/madrmpp/print/template.h \
+	cmd/madrmpp/print/template.h
+
+bin_madrmpp_LDADD += $(IBMAD_LIBS)
+bin_madrmpp_SOURCES += \
+	$(PRINT_SOURCES) \
+	cmd/madrmpp/endpoint.c \
+	cmd/madrmpp/endpoint.h \
+	cmd/madrmpp/lines.c \
+	cmd/madrmpp/lines.h \
+	cmd/madrmpp/path/command.c \
+	cmd/madrmpp/path/explain.c \
+	cmd/madrmpp/path/options.c \
+	cmd/madrmpp/path/path.h \
 	cmd/madrmpp/sa/command.c \
 	cmd/madrmpp/sa/config.c \
 	cmd/madrmpp/sa/filters.c \
