@@ -72,6 +72,7 @@ struct collection {
     struct madrmpp_sa_table table;
     size_t record_size;
     size_t capacity;
+    int64_t number;
     int status;
 };
 
@@ -114,24 +115,49 @@ static struct madrmpp_sa_handler collector(struct collection *collection,
                                        collection};
 }
 
-static int await_collection(struct madrmpp_sa *sa, int64_t number, struct collection *collection,
-                            struct madrmpp_sa_table *table)
+static int await_collections(struct madrmpp_sa *sa, struct collection *collections,
+                             struct madrmpp_sa_table *tables, size_t count)
 {
-    const int error = sa_await(sa, number, &collection->status);
+    int error = 0;
 
-    if (error)
-        free(collection->table.records);
-    *table = error ? (struct madrmpp_sa_table){0} : collection->table;
+    for (size_t i = 0; i < count; i++) {
+        if (error)
+            madrmpp_sa_cancel(sa, collections[i].number);
+        else
+            error = sa_await(sa, collections[i].number, &collections[i].status);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (error)
+            free(collections[i].table.records);
+        tables[i] = error ? (struct madrmpp_sa_table){0} : collections[i].table;
+    }
+    return error;
+}
+
+int madrmpp_sa_collect_all(struct madrmpp_sa *sa, const struct madrmpp_sa_query *queries,
+                           struct madrmpp_sa_table *tables, size_t count)
+{
+    struct collection *collections = calloc(count, sizeof *collections);
+
+    if (!collections) {
+        memset(tables, 0, count * sizeof *tables);
+        return -ENOMEM;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct madrmpp_sa_handler handler = collector(&collections[i], queries[i].type);
+
+        collections[i].number = madrmpp_sa_start(sa, &queries[i], &handler);
+    }
+
+    const int error = await_collections(sa, collections, tables, count);
+    free(collections);
     return error;
 }
 
 int madrmpp_sa_collect(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
                        struct madrmpp_sa_table *table)
 {
-    struct collection collection;
-    const struct madrmpp_sa_handler handler = collector(&collection, query->type);
-
-    return await_collection(sa, madrmpp_sa_start(sa, query, &handler), &collection, table);
+    return madrmpp_sa_collect_all(sa, query, table, 1);
 }
 
 int madrmpp_sa_multipath(struct madrmpp_sa *sa, const struct madrmpp_multipath *query,
@@ -140,8 +166,8 @@ int madrmpp_sa_multipath(struct madrmpp_sa *sa, const struct madrmpp_multipath *
     struct collection collection;
     const struct madrmpp_sa_handler handler = collector(&collection, MADRMPP_PATH_RECORD);
 
-    return await_collection(sa, madrmpp_sa_start_multipath(sa, query, &handler), &collection,
-                            paths);
+    collection.number = madrmpp_sa_start_multipath(sa, query, &handler);
+    return await_collections(sa, &collection, paths, 1);
 }
 
 int madrmpp_sa_one(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,

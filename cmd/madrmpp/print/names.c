@@ -119,9 +119,11 @@ int names_fetch(struct names *names, struct madrmpp_sa *sa, enum madrmpp_record_
         return 0;
     names->is_sorted = sa_layout_member(layout, name)->kind == WIRE_GID;
 
-    const int error = table->count <= FEW_RECORDS && !names->is_sorted
-                          ? fetch_few(names, sa, layout, table, &all)
-                          : madrmpp_sa_collect(sa, &all, &names->nodes);
+    int error = 0;
+    if (!names->nodes.count)
+        error = table->count <= FEW_RECORDS && !names->is_sorted
+                    ? fetch_few(names, sa, layout, table, &all)
+                    : madrmpp_sa_collect(sa, &all, &names->nodes);
     if (error || !names->nodes.count)
         return error;
     if (!names->is_sorted)

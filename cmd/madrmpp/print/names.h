@@ -22,7 +22,8 @@ struct names {
 void names_read_map(struct names *names, const char *path);
 const char *names_mapped(const struct names *names, uint64_t node_guid);
 
-/* Asks the SA for the nodes that these records mention. Returns 0 or the library's error. */
+/* Asks the SA for the nodes that these records mention, unless nodes already has them all. Returns
+ * 0 or the library's error. */
 int names_fetch(struct names *names, struct madrmpp_sa *sa, enum madrmpp_record_type type,
                 const struct madrmpp_sa_table *table, int timeout_ms);
 

@@ -38,8 +38,6 @@ int sa_fetch_names(struct sa_command *command, enum madrmpp_record_type type,
 int sa_show(struct sa_command *command, enum madrmpp_record_type type,
             const struct madrmpp_sa_table *table)
 {
-    command->print.name_columns = command->print.format != FORMAT_TEXT && !command->no_names;
-
     const int status = command->print.name_columns ? sa_fetch_names(command, type, table) : 0;
     if (!status)
         print_records(type, table, &command->print);
@@ -65,6 +63,31 @@ static int check_multicast_top(struct sa_command *command)
     return status;
 }
 
+/* A whole table will need all the names, and the SA can work on both at once. */
+static int fetch_with_nodes(struct sa_command *command, const struct madrmpp_sa_query *query,
+                            struct madrmpp_sa_table *table)
+{
+    struct madrmpp_sa_query queries[] = {*query, {.type = MADRMPP_NODE_RECORD}};
+    struct madrmpp_sa_table tables[2];
+
+    queries[0].timeout_ms = queries[1].timeout_ms = command->timeout_ms;
+    queries[0].patient = queries[1].patient = true;
+
+    const int error = madrmpp_sa_collect_all(command->sa, queries, tables, 2);
+    *table = tables[0];
+    command->names.nodes = tables[1];
+    return report(command, query->type, error);
+}
+
+static bool is_large_with_names(const struct sa_command *command,
+                                const struct madrmpp_sa_query *query)
+{
+    const char *column;
+
+    return command->print.name_columns && !query->components &&
+           query->type != MADRMPP_SM_INFO_RECORD && names_member(query->type, 0, &column);
+}
+
 static int fetch_records(struct sa_command *command, struct madrmpp_sa_table *table)
 {
     struct madrmpp_sa_query query;
@@ -76,7 +99,10 @@ static int fetch_records(struct sa_command *command, struct madrmpp_sa_table *ta
     if (!status && command->type == MADRMPP_SWITCH_INFO_RECORD)
         status = check_multicast_top(command);
     query.no_records_fails = true;
-    return status ? status : sa_fetch(command, &query, table);
+    if (status)
+        return status;
+    return is_large_with_names(command, &query) ? fetch_with_nodes(command, &query, table)
+                                                : sa_fetch(command, &query, table);
 }
 
 static int show_records(struct sa_command *command)
@@ -108,6 +134,7 @@ static int run(int argc, char **argv)
         return status;
     if (open_sa(&command.sa, &command.client))
         return EXIT_PANIC;
+    command.print.name_columns = command.print.format != FORMAT_TEXT && !command.no_names;
     names_read_map(&command.names, command.name_map);
     status = views[command.view](&command);
     names_free(&command.names);

@@ -112,6 +112,10 @@ struct madrmpp_sa_table {
 int madrmpp_sa_collect(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
                        struct madrmpp_sa_table *table);
 
+/* The same for several queries, which run at the same time. After an error all are empty. */
+int madrmpp_sa_collect_all(struct madrmpp_sa *sa, const struct madrmpp_sa_query *queries,
+                           struct madrmpp_sa_table *tables, size_t count);
+
 /* Blocks for exactly one record; record may be NULL. Fails with MADRMPP_ERR_SA_NO_RECORDS or
  * _TOO_MANY_RECORDS. */
 int madrmpp_sa_one(struct madrmpp_sa *sa, const struct madrmpp_sa_query *query,
