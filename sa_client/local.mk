@@ -37,3 +37,9 @@ pkginclude_HEADERS += \
 	sa_client/include/madrmpp/explain.h \
 	sa_client/include/madrmpp/records.h \
 	sa_client/include/madrmpp/sa.h
+
+dist_man_MANS += \
+	man/madrmpp_cache.3 \
+	man/madrmpp_explain.3 \
+	man/madrmpp_records.3 \
+	man/madrmpp_sa.3

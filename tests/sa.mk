@@ -15,6 +15,10 @@ tests_sa_resolve_LDADD = $(LIBRARY_PARTS) $(IBMAD_LIBS)
 tests_sa_storm_SOURCES = tests/sa/storm.c tests/sa/hosts.h
 tests_sa_storm_LDADD = $(LIBRARY_PARTS)
 
+check_PROGRAMS += docs/examples/paths
+docs_examples_paths_SOURCES = docs/examples/paths.c
+docs_examples_paths_LDADD = libmadrmpp.la
+
 if HAVE_CHECK
 check_PROGRAMS += tests/sa/scripted tests/sa/with_opensm
 endif

@@ -36,4 +36,6 @@ bin_madrmpp_SOURCES += \
 	cmd/madrmpp/sa/views.c
 
 dist_man_MANS += \
+	man/madrmpp-path.1 \
+	man/madrmpp-sa.1 \
 	man/madrmpp.1

@@ -8,6 +8,10 @@ export CK_DEFAULT_TIMEOUT=${CK_DEFAULT_TIMEOUT:-30}
 fat_tree 8 1 1 --lmc 1 --no-plugin
 KERNEL_RMPP=1 on s1h2 "$SA_TESTS/with_opensm"
 
+list_hosts
+# shellcheck disable=SC2046 # One argument for each GID.
+on s1h2 "$BUILD_DIR/docs/examples/paths" $(cut -d" " -f1 hosts.txt) | cmp - hosts.txt
+
 mkfifo orders answers
 on s1h2 "$SA_TESTS/with_opensm" 3>orders 4<answers &
 tests=$!
