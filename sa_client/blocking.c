@@ -9,14 +9,13 @@ enum {
 
 int sa_await(struct madrmpp_sa *sa, int64_t number, const int *status)
 {
-    struct sa_request *request;
-
     if (number <= 0)
         return (int)number;
-    while ((request = sa_request_find(sa, number))) {
+    while (sa_request_find(sa, number)) {
         const int error = madrmpp_sa_wait(sa, -1);
+        struct sa_request *request = error && error != -EINTR ? sa_request_find(sa, number) : NULL;
 
-        if (error && error != -EINTR && (request = sa_request_find(sa, number)))
+        if (request)
             sa_request_end(request, error);
     }
     return *status;

@@ -5,6 +5,8 @@
 /* RECORD is the struct that the next table describes. */
 #define MEMBER(...) WIRE_MEMBER(RECORD, __VA_ARGS__)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot have them. */
+
 /* Elements from index i on, of an array that starts at this byte and has one every step bits. */
 #define ARRAY_1(name, i, byte, step, bits, kind) MEMBER(name[i], byte, (i) * (step), bits, kind)
 #define ARRAY_2(name, i, ...) ARRAY_1(name, i, __VA_ARGS__), ARRAY_1(name, (i) + 1, __VA_ARGS__)
@@ -26,6 +28,8 @@
         MEMBER(at.qpn, (byte) + 28, 0, 24, WIRE_DECIMAL),                                          \
         MEMBER(at.response_time, (byte) + 31, 3, 5, WIRE_DECIMAL),                                 \
         MEMBER(at.producer_type, (byte) + 33, 0, 24, WIRE_DECIMAL)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define RECORD union madrmpp_record
 static const struct wire_member inform_info[] = {INFORM_INFO(inform_info, 0)};

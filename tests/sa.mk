@@ -6,12 +6,14 @@ UNIT_TESTS += tests/unit/sa_policy
 tests_unit_sa_policy_SOURCES = tests/unit/sa_policy.c $(UNIT_MAIN)
 tests_unit_sa_policy_LDADD = $(UNIT_LIBS)
 
-check_PROGRAMS += tests/sa/cost tests/sa/populate tests/sa/resolve tests/sa/storm
+check_PROGRAMS += tests/sa/cost tests/sa/populate tests/sa/resolve tests/sa/storm tests/sa/stream
 tests_sa_cost_SOURCES = tests/sa/cost.c
 tests_sa_populate_SOURCES = tests/sa/populate.c
 tests_sa_populate_LDADD = $(LIBRARY_PARTS)
 tests_sa_resolve_SOURCES = tests/sa/resolve.c tests/sa/hosts.h
 tests_sa_resolve_LDADD = $(LIBRARY_PARTS) $(IBMAD_LIBS)
+tests_sa_stream_SOURCES = tests/sa/stream.c
+tests_sa_stream_LDADD = $(LIBRARY_PARTS)
 tests_sa_storm_SOURCES = tests/sa/storm.c tests/sa/hosts.h
 tests_sa_storm_LDADD = $(LIBRARY_PARTS)
 

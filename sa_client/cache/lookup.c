@@ -43,6 +43,15 @@ static int ask(struct pending_path *pending)
     return query > 0 ? 0 : (int)query;
 }
 
+/* It leaves the table first, so that a waiter that fails and tries again starts a new query. */
+static void retire(struct pending_path *pending, int status)
+{
+    HASH_DELETE(hh, pending->cache->pending, pending);
+    while (pending->waiters)
+        sa_request_end(pending->waiters->request, status);
+    free(pending);
+}
+
 /* An answer that news has overtaken is asked for again. A waiter's callback may bring news too. */
 static void on_answer(void *context, int status, const struct madrmpp_path *path)
 {
@@ -52,18 +61,14 @@ static void on_answer(void *context, int status, const struct madrmpp_path *path
     pending->query = 0;
     if (path)
         store_add(store, &pending->key, path, pending->epoch, clock_now());
-    while (pending->waiters) {
-        if (path && store_is_stale(store, path, pending->epoch)) {
-            status = ask(pending);
-            if (!status)
-                return;
-            path = NULL;
-        }
+    while (path && pending->waiters && !store_is_stale(store, path, pending->epoch)) {
         pending->waiters->path = path;
-        sa_request_end(pending->waiters->request, status);
+        sa_request_end(pending->waiters->request, 0);
     }
-    HASH_DELETE(hh, pending->cache->pending, pending);
-    free(pending);
+    if (path && pending->waiters)
+        status = ask(pending);
+    if (!pending->query)
+        retire(pending, status);
 }
 
 static void end_wait(void *context, int status)

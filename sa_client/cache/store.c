@@ -94,6 +94,7 @@ void store_add(struct path_store *store, const struct path_key *key,
     if (!stored)
         return;
     *stored = (struct stored_path){.path = *path, .epoch = epoch, .stored_at = now, .key = *key};
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that a deleted head is replaced. */
     HASH_ADD_BYHASHVALUE(hh, store->paths, key, sizeof *key, hash, stored);
     if (!stored->hh.tbl)
         free(stored);

@@ -19,13 +19,13 @@ on s1h2 "$SA_TESTS/populate"
 for query in CPI NR PIR SL2VL PKTR VLAR IIR LR SR PR MCMR LFTR GIR SWIR SMIR -s -g -m; do
     records=$(on s1h2 saquery -t 20000 --smkey 1 "$query" | grep -cE '^\S.*:$')
     ((records)) || fail "$query has no records"
-    sa --smkey 1 "$query" --format json >json
-    sa --smkey 1 "$query" --format csv >csv
-    sa --smkey 1 "$query" --format table >table
+    sa --smkey 1 "$query" --format json >out.json
+    sa --smkey 1 "$query" --format csv >out.csv
+    sa --smkey 1 "$query" --format table >out.table
     expect_equal "$query as JSON" \
-        "$(jq -r 'length, (.[0] | keys_unsorted | join(","))' json)" "$records"$'\n'"$(head -1 csv)"
-    expect_equal "$query's lines" "$(wc -l <csv) $(wc -l <table)" "$((records + 1)) $((records + 1))"
-    ! grep -P '[\x00-\x1f\x7f\xff]' json csv table || fail "$query has raw control bytes"
+        "$(jq -r 'length, (.[0] | keys_unsorted | join(","))' out.json)" "$records"$'\n'"$(head -1 out.csv)"
+    expect_equal "$query's lines" "$(wc -l <out.csv) $(wc -l <out.table)" "$((records + 1)) $((records + 1))"
+    ! grep -P '[\x00-\x1f\x7f\xff]' out.* || fail "$query has raw control bytes"
 done
 expect_equal 'an empty table' "$(sa NR 999 --format json)" '[]'
 
@@ -33,9 +33,9 @@ cmp <(sa) <(on s1h2 saquery -t 20000)
 expect_equal 'descriptions in JSON' \
     "$(sa --format json | jq -r 'map(select(.node_type == "ca").description)[3:][]')" \
     "$(printf '%s\n' 'a "b", c'\\ '=1+2' 'red\x1b[31m\x07' 'bad\xff café' 'MF0;sw:MQM8700/U1' "$LONG")"
-sa --format csv >csv
-grep -qF ',"a ""b"", c\",' csv || fail 'a quote in CSV'
-grep -qF ",\"'=1+2\"," csv || fail 'a formula in CSV'
+sa --format csv >out.csv
+grep -qF ',"a ""b"", c\",' out.csv || fail 'a quote in CSV'
+grep -qF ",\"'=1+2\"," out.csv || fail 'a formula in CSV'
 expect_equal 'a name with a slash' \
     "$(sa PIR 'MF0;sw:MQM8700/U1/1' --format json | jq -c 'map([.name, .state, .neighbor_mtu, .rate_gbps])')" \
     '[["MF0;sw:MQM8700/U1","active",4096,100]]'

@@ -73,7 +73,7 @@ expect_equal 'all routers' "$(field 'map(.dlid - .dlid % 2) | unique' --all "$FA
 # ibtracert reads the switches themselves.
 for lid in "$LID" $((LID + 1)) "$(jq '.[0]' <<<"$ROUTERS")"; do
     expect_equal "the hops to $lid" \
-        "$(field '.[0].hops | [range(1; length) as $i | .[$i - 1].out_port, .[$i].name, .[$i].in_port]' \
+        "$(field '.[0].hops | [.[] | .name, .in_port, .out_port][2:-1]' \
             --explain "$lid")" \
         "$(on s1h2 ibtracert "$(host_field s1h2 lid)" "$lid" |
             sed -nE 's/^\[([0-9]+)\] -> .*\[([0-9]+)\] lid .* (".*")$/\1 \3 \2/p' | jq -sc)"

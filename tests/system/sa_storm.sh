@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # 100,032 path queries from 64 processes against stock OpenSM, without faults and then with them.
+# Before that, a large table is read in little memory.
 # shellcheck source=../sa/lib.sh
 source "$(dirname "$0")/../sa/lib.sh"
 
@@ -36,6 +37,10 @@ storm() {
     fi
 }
 
-fat_tree 128 1 1 --no-plugin
+fat_tree 512 1 1 --no-plugin
+read -r records kilobytes < <(on s1h2 "$SA_TESTS/stream")
+expect_equal 'all paths' "$records" $(($(on s1h2 madrmpp sa --format json | jq length) ** 2))
+((kilobytes < records * 64 / 1024 / 4)) || fail "reading $records paths took $kilobytes KiB"
+
 storm 64 1563 calm
 storm 64 1563 faults

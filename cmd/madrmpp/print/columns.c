@@ -9,13 +9,21 @@ enum {
 };
 
 /* A table is for people, so the widest records show only these columns. */
-static const char *const table_columns[] = {
-    [MADRMPP_NODE_RECORD] = " lid node_type num_ports node_guid port_guid port name ",
-    [MADRMPP_PORT_INFO_RECORD] = " lid port base_lid sm_lid capability_mask state physical_state "
-                                 "lmc neighbor_mtu rate_gbps name ",
-    [MADRMPP_PATH_RECORD] = " dgid sgid dlid slid flow_label hop_limit tclass pkey sl mtu "
-                            "rate_gbps slid_name dlid_name ",
-};
+static const char *table_columns(enum madrmpp_record_type type)
+{
+    switch (type) {
+    case MADRMPP_NODE_RECORD:
+        return " lid node_type num_ports node_guid port_guid port name ";
+    case MADRMPP_PORT_INFO_RECORD:
+        return " lid port base_lid sm_lid capability_mask state physical_state lmc neighbor_mtu "
+               "rate_gbps name ";
+    case MADRMPP_PATH_RECORD:
+        return " dgid sgid dlid slid flow_label hop_limit tclass pkey sl mtu rate_gbps slid_name "
+               "dlid_name ";
+    default:
+        return NULL;
+    }
+}
 
 struct builder {
     enum madrmpp_record_type type;
@@ -35,13 +43,11 @@ static bool is_listed(const char *list, const char *name)
 
 static bool is_shown(const struct builder *builder, const char *name)
 {
-    const size_t type = builder->type;
+    const char *chosen = table_columns(builder->type);
 
     if (!builder->options->show_keys && is_listed(" m_key sm_key key qpn ", name))
         return false;
-    return builder->options->format != FORMAT_TABLE ||
-           type >= sizeof table_columns / sizeof *table_columns || !table_columns[type] ||
-           is_listed(table_columns[type], name);
+    return builder->options->format != FORMAT_TABLE || !chosen || is_listed(chosen, name);
 }
 
 static bool start_column(struct builder *builder, const char *name)
