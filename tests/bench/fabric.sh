@@ -68,7 +68,7 @@ ibsim_stop() {
 # run_opensm [WRAPPER]...: one sweep of a fabric that it has never seen.
 run_opensm() {
     rm -rf opensm && mkdir opensm
-    "$@" "${client[@]}" opensm --once -F /dev/null -f "$SCRATCH/opensm/log" >/dev/null 2>&1
+    "${client[@]}" "$@" opensm --once -F /dev/null -f "$SCRATCH/opensm/log" >/dev/null 2>&1
     grep -q 'SUBNET UP' opensm/log || fail "$side: no SUBNET UP"
 }
 
