@@ -71,6 +71,8 @@ int opensm_configure(const struct fabric *fabric, const char *directory, uint32_
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
         fprintf(file, "%s %s%s\n", inputs[i][0], folder, inputs[i][1]);
     fprintf(file, "fsync_high_avail_files FALSE\nlog_max_size 64\n");
+    /* The usual 4 spare hardware's VL15 buffers, and here only make OpenSM's threads take turns. */
+    fprintf(file, "max_wire_smps 32\n");
     fprintf(file, "event_plugin_options --madrmpp-metrics=%s" OPENSM_METRICS "\n", folder);
     fprintf(file, "\n%s\n", options->extra_conf ? options->extra_conf : "");
 
