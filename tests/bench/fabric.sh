@@ -102,21 +102,25 @@ report_pairs() {
     report "$size: $1" "$2" "$(median "$mine")" ibsim "$(median "$theirs")" "$(median "$quotients")"
 }
 
-# The share of OpenSM's CPU samples that are in our library or in anything that it calls.
+# The shares of OpenSM's CPU samples that are in our library or in anything that it calls: at work,
+# and in poll with nothing to do until OpenSM sends more.
 report_share() {
-    local side=ours share
+    local side=ours work waiting
     if ! perf record -o perf.data -e cpu-clock true >/dev/null 2>&1; then
         echo "$size: no profile, since perf is missing or not allowed"
         return
     fi
     ours_start
     ours_prepare
-    run_opensm perf record -o perf.data -e cpu-clock -F $((nodes > 4000 ? 200 : 2000)) \
-        --call-graph dwarf,8192
+    run_opensm perf record -o perf.data -e cpu-clock -F $((3000000 / nodes)) --call-graph dwarf,8192
     ours_stop
-    share=$(perf script -i perf.data --comms opensm -F ip,dso --no-inline 2>/dev/null |
-        awk -v RS= '/madfabric/ { ours++ } END { print 100 * ours / NR }')
-    report "$size: our share of OpenSM's CPU time" % "$share" "the target" 10 "$(jq -n "10 / $share")"
+    read -r work waiting < <(perf script -i perf.data -F ip,sym,dso --no-inline 2>/dev/null |
+        awk -v RS= '/libmadfabric/ { count[/sched_yield|inbox_sleep/]++ } /clone|_start/ { whole++ }
+            END { if (whole > NR * 0.9) print 100 * count[0] / NR, 100 * count[1] / NR }') ||
+        fail "perf could not unwind OpenSM's stacks"
+    report "$size: our work in OpenSM's CPU time" % "$work" "the target" 10 "$(jq -n "10 / $work")"
+    report "$size: the same with our waiting" % "$(jq -n "$work + $waiting")" "the target" 10 \
+        "$(jq -n "10 / ($work + $waiting)")"
 }
 
 for size in ${FABRIC_SIZES:-648 2000 selene 11664}; do
