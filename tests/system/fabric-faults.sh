@@ -31,8 +31,17 @@ answers() {
     local lid
     lid=$(host_field "$1" lid)
     for ((i = 0; i < $2; i++)); do
-        if on s1h2 perfquery -t 2 "$lid" >/dev/null 2>&1; then printf 1; else printf 0; fi
+        if on s1h2 perfquery -t 5 "$lid" >/dev/null 2>&1; then printf 1; else printf 0; fi
     done
+}
+
+# Repeats cause no timeout, so which packets come twice depends on the seed alone.
+repeats_with_seed() {
+    madfabric fault --duplicate 0.5 --class 4 --seed "$1"
+    madfabric capture repeats.pcap
+    answers s1h8 8 >/dev/null
+    madfabric capture --stop
+    tshark -r repeats.pcap -T fields -e infiniband.mad.method 2>/dev/null | xargs
 }
 
 # With no sweeps, only a trap can tell OpenSM of a change.
@@ -68,14 +77,14 @@ madfabric fault --drop 1 --class 4
 expect_equal "the faulty class" "$(answers s1h8 1)" 0
 has_nodes "$nodes" || fail "another class was hit"
 
-madfabric fault --drop 0.5 --class 4 --seed 1
-first=$(answers s1h8 24)
-[[ $first == *0* && $first == *1* ]] || fail "half the packets dropped gave $first"
-madfabric fault --drop 0.5 --class 4 --seed 1
-expect_equal "the same seed" "$(answers s1h8 24)" "$first"
-madfabric fault --drop 0.5 --class 4 --seed 2
-[[ $(answers s1h8 24) != "$first" ]] || fail "another seed dropped the same packets"
+madfabric fault --drop 0.25 --class 4
+some=$(answers s1h8 48)
+[[ $some == *0* && $some == *1* ]] || fail "a quarter of the packets dropped gave $some"
 (($(drops fault) > 0)) || fail "no drop was counted as a fault"
+
+first=$(repeats_with_seed 1)
+expect_equal "the same seed" "$(repeats_with_seed 1)" "$first"
+[[ $(repeats_with_seed 2) != "$first" ]] || fail "another seed hit the same packets"
 
 madfabric fault --clear
 on s1h2 saquery >clean
