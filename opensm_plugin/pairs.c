@@ -12,6 +12,7 @@
 
 enum {
     BATCH_LIDS = 256,
+    UNUSABLE = -1,
     EXACTLY = IB_PATH_SELECTOR_EXACTLY << 6,
     REVERSIBLE = 0x80,
     PREFERENCE_DISJOINT = 0,
@@ -118,19 +119,20 @@ HOT uint64_t limits_back(const struct listing *listing, const struct endpoint *i
     return walk_result(*way, outer->endpoint) & hop_limits(start.so_far);
 }
 
-static struct terms ask_engine(const struct listing *listing, struct terms terms, uint16_t slid,
-                               uint16_t dlid)
+/* The SL once the routing engine has had its say, or UNUSABLE. */
+HOT int final_sl(const struct listing *listing, const struct terms *terms, uint16_t slid,
+                 uint16_t dlid)
 {
     const struct osm_routing_engine *engine = listing->sl_engine;
 
-    if (terms.usable) {
-        const uint8_t sl =
-            engine->path_sl(engine->context, terms.sl, cl_hton16(slid), cl_hton16(dlid));
+    if (!terms->usable)
+        return UNUSABLE;
+    if (!engine)
+        return terms->sl;
 
-        terms.usable = sl == terms.sl || !query_has(listing->query, IB_PR_COMPMASK_SL);
-        terms.sl = sl;
-    }
-    return terms;
+    const uint8_t sl =
+        engine->path_sl(engine->context, terms->sl, cl_hton16(slid), cl_hton16(dlid));
+    return sl == terms->sl || !query_has(listing->query, IB_PR_COMPMASK_SL) ? sl : UNUSABLE;
 }
 
 /* The record's memory starts as zeros. */
@@ -144,14 +146,14 @@ HOT void write_ends(const struct listing *listing, ib_path_rec_t *record,
     record->sgid.unicast.interface_id = source->guid;
 }
 
-HOT void write_terms(ib_path_rec_t *record, struct terms terms, bool reversible)
+HOT void write_terms(ib_path_rec_t *record, const struct terms *terms, int sl, bool reversible)
 {
     record->num_path = reversible ? REVERSIBLE : 0;
-    record->pkey = terms.pkey;
-    record->qos_class_sl = cl_hton16(terms.sl & IB_PATH_REC_SL_MASK);
-    record->mtu = EXACTLY | terms.mtu;
-    record->rate = EXACTLY | (reversible ? terms.rate[true] : terms.rate[false]);
-    record->pkt_life = EXACTLY | terms.packet_life;
+    record->pkey = terms->pkey;
+    record->qos_class_sl = cl_hton16((uint16_t)(sl & IB_PATH_REC_SL_MASK));
+    record->mtu = EXACTLY | terms->mtu;
+    record->rate = EXACTLY | terms->rate[reversible];
+    record->pkt_life = EXACTLY | terms->packet_life;
 }
 
 /* Adds the path between two LIDs, given as offsets, and returns whether there is one. */
@@ -168,19 +170,20 @@ HOT bool add_path(struct listing *listing, const struct lids *inner, const struc
                   limits_back(listing, inner->endpoint,
                               source_is_outer ? source_offset : destination_offset));
 
-    struct terms forward = source_is_outer ? listing->latest.away : listing->latest.back;
-    struct terms reverse = source_is_outer ? listing->latest.back : listing->latest.away;
-    if (listing->sl_engine && forward.usable) {
-        forward = ask_engine(listing, forward, slid, dlid);
-        reverse = ask_engine(listing, reverse, dlid, slid);
-    }
-    if (!forward.usable || (listing->must_reverse && !reverse.usable))
+    const struct terms *forward = source_is_outer ? &listing->latest.away : &listing->latest.back;
+    const struct terms *reverse = source_is_outer ? &listing->latest.back : &listing->latest.away;
+    const int sl = final_sl(listing, forward, slid, dlid);
+    if (sl == UNUSABLE)
+        return false;
+
+    const bool reversible = final_sl(listing, reverse, dlid, slid) != UNUSABLE;
+    if (listing->must_reverse && !reversible)
         return false;
     if (listing->records) {
         ib_path_rec_t *record = &listing->records[listing->count];
 
         write_ends(listing, record, from->endpoint, to->endpoint);
-        write_terms(record, forward, reverse.usable);
+        write_terms(record, forward, sl, reversible);
         record->dlid = cl_hton16(dlid);
         record->slid = cl_hton16(slid);
         record->preference =

@@ -134,8 +134,7 @@ compare_cpu() {
     write_queries gid.queries 4000 'get sgid=SGID dgid=DGID'
     write_queries floor.queries 4000 'get sgid=SGID dgid=DGID modifier=1'
     write_queries lid.queries 500 'get slid=SLID dlid=DLID'
-    write_queries one.queries 10 'table sgid=SGID'
-    echo table >all.queries
+    write_queries one.queries "$tables" 'table sgid=SGID'
 
     compare "$name Get by GID, CPU" us lower with_plugin stock stock gid.queries "$per_query"
     compare "$name Get by GID, CPU" us lower with_plugin 'no work' floor gid.queries "$per_query"
@@ -144,25 +143,41 @@ compare_cpu() {
     report "$name memory" MiB "$ours" stock "$theirs" "$(jq -n "$theirs / $ours")"
     records=$(records_in one.queries)
     compare "$name one-to-all, CPU a record" ns lower with_plugin stock stock one.queries ".cpu / $records"
-    if ((long_pairs)); then
-        records=$(records_in all.queries)
-        PAIRS=$long_pairs compare "$name all-to-all, CPU a record" ns lower with_plugin stock stock \
-            all.queries ".cpu / $records"
-    fi
-    PAIRS=$((long_pairs ? long_pairs : 1)) compare "$name heavy sweep, CPU" ms lower sweep_with_plugin stock sweep_stock
+}
+
+compare_all_to_all() {
+    ((long_pairs)) || return 0
+    echo table >all.queries
+    PAIRS=$long_pairs compare "$name all-to-all, CPU a record" ns lower with_plugin stock stock \
+        all.queries ".cpu / $(records_in all.queries)"
+}
+
+compare_sweeps() {
+    PAIRS=$((long_pairs ? long_pairs : 1)) compare "$name heavy sweep, CPU" ms lower \
+        sweep_with_plugin stock sweep_stock
     grep -o 'took a snapshot.*' plugin/log | tail -n 1
+}
+
+# The pause lets the plugin take a new snapshot, which it does not do back to back.
+with_stale_snapshot() {
+    sleep 0.3
+    with_plugin "$@"
 }
 
 compare_transfers() {
     local per_query='.elapsed / .queries / 1e6'
-    write_queries cold.queries 1 'table sgid=SGID'
-    write_queries one.queries 10 'table sgid=SGID'
+    write_queries first.queries 1 'table sgid=SGID'
+    write_queries one.queries "$tables" 'table sgid=SGID'
     write_queries lid.queries 500 'get slid=SLID dlid=DLID'
+    # Any request about alias GUIDs makes the snapshot stale.
+    echo 'alias 1 1 1' | cat - first.queries >stale.queries
     echo table >all.queries
 
-    PAIRS=1 compare "$name first one-to-all, elapsed" ms lower with_plugin stock stock cold.queries "$per_query"
-    compare "$name one-to-all, elapsed" ms lower with_plugin stock stock one.queries "$per_query"
     compare "$name Get by LID, elapsed" us lower with_plugin stock stock lid.queries "$per_query * 1000"
+    PAIRS=1 compare "$name first one-to-all, elapsed" ms lower with_plugin stock stock first.queries "$per_query"
+    compare "$name one-to-all, elapsed" ms lower with_plugin stock stock one.queries "$per_query"
+    compare "$name one-to-all, stale snapshot" ms lower with_stale_snapshot stock stock \
+        stale.queries '.elapsed / 1e6'
     if [[ $name == 648 ]]; then
         compare "$name all-to-all, elapsed" ms lower with_plugin stock stock all.queries "$per_query"
     fi
@@ -171,9 +186,9 @@ compare_transfers() {
 for name in ${FABRICS:-648 11664 selene}; do
     # All-to-all at 11,664 hosts would be 11 GB, which no MAD can hold.
     case $name in
-    648) long_pairs=9 engine=ftree ;;
-    selene) long_pairs=1 engine=minhop ;;
-    *) long_pairs=0 engine=ftree ;;
+    648) tables=200 long_pairs=9 engine=ftree ;;
+    selene) tables=20 long_pairs=1 engine=minhop ;;
+    *) tables=10 long_pairs=0 engine=ftree ;;
     esac
     if [[ $name == selene ]]; then
         need_shared topologies/selene-compute.topo.gz
@@ -186,7 +201,13 @@ for name in ${FABRICS:-648 11664 selene}; do
         for side in plugin stock; do
             if [[ $part == cpu ]]; then start_on_ibsim $side; else start_on_madfabric $side; fi
         done
-        if [[ $part == cpu ]]; then compare_cpu; else compare_transfers; fi
+        if [[ $part == cpu ]]; then
+            compare_cpu
+            compare_all_to_all
+            compare_sweeps
+        else
+            compare_transfers
+        fi
         stop_all
     done
 done
