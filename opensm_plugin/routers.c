@@ -1,16 +1,17 @@
 #include "opensm_plugin/routers.h"
 
 /* OpenSM unlinks a dead port as soon as a sweep reaches its switch, well before it drops it. */
-static bool is_up(const osm_port_t *port)
+static bool is_live_router(const osm_port_t *port)
 {
-    return osm_physp_get_remote(port->p_physp) && osm_port_get_base_lid(port) &&
+    return port && osm_node_get_type(port->p_node) == IB_NODE_TYPE_ROUTER &&
+           osm_physp_get_remote(port->p_physp) && osm_port_get_base_lid(port) &&
            osm_physp_get_port_state(port->p_physp) == IB_LINK_ACTIVE;
 }
 
 /* The flow rule ranks nodes. Of one router's ports in this subnet, the lowest GUID serves. */
 static bool add_router(struct routers *routers, const osm_port_t *port)
 {
-    if (!port || osm_node_get_type(port->p_node) != IB_NODE_TYPE_ROUTER || !is_up(port))
+    if (!is_live_router(port))
         return true;
 
     const uint64_t node_guid = cl_ntoh64(osm_node_get_node_guid(port->p_node));
@@ -52,4 +53,14 @@ bool routers_find(struct routers *routers, const osm_subn_t *subnet, const struc
         if (route->prefix == first->prefix && !add_route(routers, subnet, route))
             return false;
     return true;
+}
+
+void routers_log_missing(osm_opensm_t *osm, const struct routes *routes)
+{
+    for (const struct route *route = routes->lines; route < routes->lines + routes->count; route++)
+        if (route->port_guid != ROUTE_ANY &&
+            !is_live_router(osm_get_port_by_guid(&osm->subn, cl_hton64(route->port_guid))))
+            PLUGIN_LOG(&osm->log, OSM_LOG_INFO,
+                       "no router port 0x%016" PRIx64 " is up, for prefix 0x%016" PRIx64,
+                       route->port_guid, route->prefix);
 }

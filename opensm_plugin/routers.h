@@ -19,4 +19,7 @@ struct routers {
 bool routers_find(struct routers *routers, const osm_subn_t *subnet, const struct routes *routes,
                   uint64_t prefix);
 
+/* Logs the routes that lead nowhere. The caller holds OpenSM's lock. */
+void routers_log_missing(osm_opensm_t *osm, const struct routes *routes);
+
 #endif

@@ -9,6 +9,7 @@
 #include "opensm_plugin/hook.h"
 #include "opensm_plugin/local.h"
 #include "opensm_plugin/routed.h"
+#include "opensm_plugin/routers.h"
 
 struct service {
     osm_opensm_t *osm;
@@ -168,4 +169,7 @@ void service_sweep_starts(struct service *service)
 void service_sweep_ended(struct service *service)
 {
     cache_sweep_ended(service->cache);
+    cl_plock_acquire(&service->osm->lock);
+    routers_log_missing(service->osm, service->config.routes);
+    cl_plock_release(&service->osm->lock);
 }

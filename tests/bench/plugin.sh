@@ -58,20 +58,20 @@ host_guid() {
 
 # write_queries FILE COUNT FORMAT: FORMAT may hold SGID, DGID, SLID and DLID, of random hosts.
 write_queries() {
-    grep -E '^\[[0-9]+\]\(' fabric.topo | sed -E 's/^[^(]*\(([0-9a-f]+)\).*/\1/' >host-ports
+    awk -F '"' '/^Switch/ { print "0x" substr($2, 3) }' fabric.topo >switches
     awk -v count="$2" -v format="$3" '
         function fill(side,    port) {
             port = int(rand() * ports)
             sub(side "GID", gids[port], line)
             sub(side "LID", lids[port], line)
         }
-        NR == FNR { is_host["0x" substr("0000000000000000", length($1) + 1) $1]; next }
-        $1 in is_host {
+        NR == FNR { is_switch[$1]; next }
+        NF && !($1 in is_switch) {
             lids[ports + 0] = $2
             gids[ports++] = "fe80::" substr($1, 3, 4) ":" substr($1, 7, 4) ":" substr($1, 11, 4) ":" substr($1, 15)
         }
         END { while (count-- > 0) { line = format; fill("S"); fill("D"); print line } }
-    ' host-ports plugin/guid2lid >"$1"
+    ' switches plugin/guid2lid >"$1"
 }
 
 # measure SIDE QUERIES JQ_FIGURE
@@ -166,18 +166,20 @@ with_stale_snapshot() {
 
 compare_transfers() {
     local per_query='.elapsed / .queries / 1e6'
-    write_queries first.queries 1 'table sgid=SGID'
-    write_queries one.queries "$tables" 'table sgid=SGID'
+    write_queries tables "$tables" 'table sgid=SGID'
+    # A new client's first long transfer is slow, whatever it carries, so another table goes first.
+    { echo nodes && cat tables; } >one.queries
+    head -n 2 one.queries >first.queries
     write_queries lid.queries 500 'get slid=SLID dlid=DLID'
     # Any request about alias GUIDs makes the snapshot stale.
-    echo 'alias 1 1 1' | cat - first.queries >stale.queries
-    echo table >all.queries
+    sed '1a alias 1 1 1' first.queries >stale.queries
+    printf 'nodes\ntable\n' >all.queries
 
     compare "$name Get by LID, elapsed" us lower with_plugin stock stock lid.queries "$per_query * 1000"
     PAIRS=1 compare "$name first one-to-all, elapsed" ms lower with_plugin stock stock first.queries "$per_query"
     compare "$name one-to-all, elapsed" ms lower with_plugin stock stock one.queries "$per_query"
     compare "$name one-to-all, stale snapshot" ms lower with_stale_snapshot stock stock \
-        stale.queries '.elapsed / 1e6'
+        stale.queries "$per_query"
     if [[ $name == 648 ]]; then
         compare "$name all-to-all, elapsed" ms lower with_plugin stock stock all.queries "$per_query"
     fi

@@ -2,7 +2,8 @@
  *
  *     path_client records        a line of JSON for each answer: {"status", "paths"}
  *     path_client digests        a line for each answer: its status, its size and a hash of it
- *     path_client time PID       JSON: records, and nanoseconds elapsed and used by process PID
+ *     path_client time PID       JSON: nanoseconds elapsed and used by process PID, from the first
+ *                                path query on
  *     path_client flood WINDOW   repeats them, WINDOW at a time, until SIGTERM; JSON: their fates
  */
 #include <err.h>
@@ -166,22 +167,24 @@ static uint64_t cpu_time_of(pid_t process)
 
 static void print_times(struct client *client, const struct script *script, pid_t server)
 {
+    size_t first = 0;
+
+    while (first < script->count &&
+           wire_get(script->mads[first], MAD_ATTRIBUTE) != UMAD_SA_ATTR_PATH_REC)
+        ask(client, script->mads[first++]);
+
     const uint64_t cpu_before = cpu_time_of(server);
     const uint64_t start = clock_now();
-    uint64_t records = 0;
-
-    for (size_t i = 0; i < script->count; i++) {
+    for (size_t i = first; i < script->count; i++) {
         const uint8_t *answer = ask(client, script->mads[i]);
 
         if (wire_get(answer, MAD_STATUS))
             errx(1, "request %zu got status 0x%x", i + 1, wire_get16(answer, MAD_STATUS));
-        records += count_records(client, answer);
     }
 
     const uint64_t elapsed = clock_now() - start;
-    printf("{\"queries\":%zu,\"records\":%" PRIu64 ",\"elapsed\":%" PRIu64 ",\"cpu\":%" PRIu64
-           "}\n",
-           script->count, records, elapsed, cpu_time_of(server) - cpu_before);
+    printf("{\"queries\":%zu,\"elapsed\":%" PRIu64 ",\"cpu\":%" PRIu64 "}\n", script->count - first,
+           elapsed, cpu_time_of(server) - cpu_before);
 }
 
 static void stop(int signal)

@@ -97,6 +97,12 @@ static void read_alias(uint8_t *mad)
     wire_put(mad, WIRE_FIELD(GUID_INFO_FIRST_GUID + 8 * index, 0, 64), guid);
 }
 
+static void read_nodes(uint8_t *mad)
+{
+    wire_put(mad, MAD_ATTRIBUTE, UMAD_SA_ATTR_NODE_REC);
+    wire_put(mad, MAD_METHOD, UMAD_SA_METHOD_GET_TABLE);
+}
+
 static void read_request(uint8_t *mad, const char *verb)
 {
     memset(mad, 0, MAD_SIZE);
@@ -105,6 +111,8 @@ static void read_request(uint8_t *mad, const char *verb)
     wire_put(mad, MAD_CLASS_VERSION, UMAD_SA_CLASS_VERSION);
     if (!strcmp(verb, "alias"))
         read_alias(mad);
+    else if (!strcmp(verb, "nodes"))
+        read_nodes(mad);
     else
         read_path_query(mad, verb);
 }

@@ -2,6 +2,7 @@
  *
  *     get|table|METHOD [WORD]...   WORD is member=value, which also sets its component mask bit,
  *                                  member:value, which does not, mask=BITS or modifier=N
+ *     nodes                        the NodeRecord table
  *     alias LID INDEX GUID         sets one of a port's alias GUIDs; GUID 0 deletes it
  */
 #ifndef TESTS_PLUGIN_SCRIPT_H

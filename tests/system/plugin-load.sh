@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # One client floods the SA with all-to-all queries. It is held back, and another is still answered.
+# A table that is too large is refused.
 # shellcheck source=../lib.sh
 source "$(dirname "$0")/../lib.sh"
 # shellcheck source=../plugin/opensm.sh
@@ -48,3 +49,11 @@ expect_match 'the busiest client' "$(grep -m 1 '^madrmpp_plugin_client_seconds' 
 expect_equal 'latencies' "$(metric $METRICS latency_seconds_count)" "$(metric $METRICS queries_total)"
 metric_reaches $METRICS cache_hits_total 10 || fail 'the snapshot was not used'
 kill_opensm "$opensm_pid"
+madfabric down
+
+# 48 hosts with 128 LIDs each have 38 million paths.
+madfabric generate fat-tree --hosts 48 >fabric.topo
+madfabric up --lmc 7 fabric.topo
+expect_equal 'a table that no MAD can hold, and a part of it' \
+    "$(printf 'table\ntable numb_path=1\n' | on s1h2 "$PATH_CLIENT" digests | cut -d ' ' -f 1 | xargs)" \
+    '0x0100 0x0000'

@@ -100,6 +100,7 @@ for router in "${routers[@]}"; do
 done
 and_sweep master/log madfabric link down r1 1
 list_flows >two-routers
+eventually grep -q 'no router port 0x0200030000000101 is up' master/log
 expect_equal 'flows through the dead router' "$(grep -c " ${routers[0]}\$" two-routers)" 0
 expect_equal 'flows that moved' "$(grep -vxFf two-routers all-routers)" "$(grep " ${routers[0]}\$" all-routers)"
 and_sweep master/log madfabric link up r1 1
