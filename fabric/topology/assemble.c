@@ -193,6 +193,24 @@ static void assume_fdr10_device(struct topology_node *node)
     node->device_id = node->type == NODE_SWITCH ? SWITCHX : CONNECTX_3;
 }
 
+/* A multi-plane XDR port may be listed as several ports with one GUID, which OpenSM would refuse.
+ */
+static void separate_plane(const struct assembly *assembly, uint32_t index)
+{
+    struct topology_port *port = &assembly->topology->ports[index];
+
+    for (const struct topology_port *other = port - port->number + 1; other < port; other++) {
+        if (other->guid != port->guid || other->speed != SPEED_XDR)
+            continue;
+        port->guid ^= (uint64_t)port->number << 56;
+        port->lid = 0;
+        report_remark(assembly->report, REMARK_PLANE, first_cable(assembly, index)->place,
+                      "port %u shares its GUID with port %u, as planes do; it gets 0x%016" PRIx64,
+                      port->number, other->number, port->guid);
+        return;
+    }
+}
+
 static void complete_ports(const struct assembly *assembly)
 {
     struct topology *topology = assembly->topology;
@@ -207,6 +225,8 @@ static void complete_ports(const struct assembly *assembly)
             port->lmc = record->lmc;
         } else if (!port->guid && port->number) {
             port->guid = record->node.guid + port->number;
+        } else if (port->speed == SPEED_XDR) {
+            separate_plane(assembly, i);
         }
         if (!port->lanes)
             port->lanes = 4;

@@ -11,6 +11,7 @@ enum remark {
     REMARK_SPEED,
     REMARK_DESCRIPTION,
     REMARK_GUID,
+    REMARK_PLANE,
     REMARK_HOST,
     REMARK_KINDS
 };

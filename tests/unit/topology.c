@@ -224,6 +224,16 @@ START_TEST(remarks_on_oddities)
 }
 END_TEST
 
+START_TEST(gives_planes_guids_of_their_own)
+{
+    load("Switch 2 \"A\"\n[1] \"h\"[1](7) # 1xXDR\n[2] \"h\"[2](7) # 1xXDR\n"
+         "Ca 2 \"h\"\n[1](7) \"A\"[1] # 1xXDR\n[2](7) \"A\"[2] # 1xXDR\n");
+    ck_assert_uint_eq(port_of("h", 1)->guid, 7);
+    ck_assert_uint_eq(port_of("h", 2)->guid, 0x0200000000000007);
+    ck_assert_ptr_nonnull(strstr(remarks, "line 3: port 2 shares its GUID with port 1"));
+}
+END_TEST
+
 START_TEST(cuts_subnets_at_routers_and_hosts)
 {
     load("# Initiated from node 1 port 1\nSwitch 4 \"A\"\n[1] \"h\"[1]\n[2] \"r\"[1]\n"
@@ -386,6 +396,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, names_contradictions, 0, COUNT(contradictions));
     tcase_add_test(tests, notices_a_cut_at_any_byte);
     tcase_add_test(tests, remarks_on_oddities);
+    tcase_add_test(tests, gives_planes_guids_of_their_own);
     tcase_add_test(tests, cuts_subnets_at_routers_and_hosts);
     tcase_add_loop_test(tests, groups_adapters_into_hosts, 0, COUNT(groupings));
     tcase_add_test(tests, refuses_unknown_and_ambiguous_names);
