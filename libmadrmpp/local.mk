@@ -34,6 +34,7 @@ libmadrmpp_libengines_la_SOURCES = \
 	libmadrmpp/wire/cm.c \
 	libmadrmpp/wire/cm.h \
 	libmadrmpp/wire/cm_text.c \
+	libmadrmpp/wire/erf.h \
 	libmadrmpp/wire/field.h \
 	libmadrmpp/wire/mad.h \
 	libmadrmpp/wire/packet.h \

@@ -1,11 +1,7 @@
 #include "cmd/madrmpp/commands.h"
 
 static const struct cli_command *const commands[] = {
-    &sa_command,
-    &path_command,
-    &rmpp_command,
-    &cm_command,
-    NULL,
+    &sa_command, &path_command, &rmpp_command, &cm_command, &decode_command, NULL,
 };
 
 int main(int argc, char **argv)

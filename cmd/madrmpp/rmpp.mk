@@ -1,4 +1,5 @@
 bin_madrmpp_SOURCES += \
+	cmd/madrmpp/decode/command.c \
 	cmd/madrmpp/interrupt.c \
 	cmd/madrmpp/interrupt.h \
 	cmd/madrmpp/outfile.c \
@@ -10,3 +11,21 @@ bin_madrmpp_SOURCES += \
 	cmd/madrmpp/rmpp/rmpp.h \
 	cmd/madrmpp/rmpp/send.c \
 	cmd/madrmpp/rmpp/session.c
+
+bin_PROGRAMS += bin/madrmpp-decode
+bin_madrmpp_decode_LDADD = cmd/common/libcli.la $(LIBRARY_PARTS) $(IBMAD_LIBS) $(PCAP_LIBS) \
+	$(ZLIB_LIBS)
+bin_madrmpp_decode_SOURCES = \
+	$(PRINT_SOURCES) \
+	cmd/madrmpp/lines.c \
+	cmd/madrmpp/decode/connections.c \
+	cmd/madrmpp/decode/contents.c \
+	cmd/madrmpp/decode/frame.c \
+	cmd/madrmpp/decode/frame.h \
+	cmd/madrmpp/decode/json.c \
+	cmd/madrmpp/decode/main.c \
+	cmd/madrmpp/decode/report.h \
+	cmd/madrmpp/decode/text.c \
+	cmd/madrmpp/decode/trace.c \
+	cmd/madrmpp/decode/trace.h \
+	cmd/madrmpp/decode/transfers.c

@@ -19,6 +19,11 @@ struct download {
     int write_error;
 };
 
+static bool has_room(const struct outfile *out)
+{
+    return out->is_regular || poll(&(struct pollfd){.fd = out->fd, .events = POLLOUT}, 1, 0) > 0;
+}
+
 /* While a pipe is full, the sender must still hear that we are alive. */
 static int store(struct download *download, const uint8_t *data, size_t size)
 {
@@ -26,7 +31,7 @@ static int store(struct download *download, const uint8_t *data, size_t size)
 
     while (size && !interrupt_pending()) {
         const int ready =
-            out->is_regular ? 1 : rmpp_await_file(download->agent, out->fd, POLLOUT, -1);
+            has_room(out) ? 1 : rmpp_await_file(download->agent, out->fd, POLLOUT, -1);
         if (ready < 0)
             return ready;
 

@@ -1,0 +1,128 @@
+/* What madrmpp decode runs. It is a program of its own because libpcap is slow to load. */
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <pcap/pcap.h>
+#include <zlib.h>
+
+#include "cmd/common/cli.h"
+#include "cmd/madrmpp/decode/report.h"
+
+enum {
+    READ_BUFFER_SIZE = 256 * 1024
+};
+
+struct reader {
+    pcap_t *capture;
+    uint64_t snapped; /* Packets that the capture cut short of their MAD's end. */
+    uint64_t first_snapped;
+    struct datagram last;
+    uint8_t last_mad[MAD_SIZE];
+};
+
+static ssize_t read_unpacked(void *file, char *buffer, size_t size)
+{
+    const int count = gzread(file, buffer, (unsigned)size);
+    int error = Z_OK;
+
+    if (count <= 0)
+        gzerror(file, &error);
+    if (error != Z_OK && error != Z_ERRNO)
+        errno = EBADMSG;
+    return error == Z_OK ? count : -1;
+}
+
+/* zlib passes a file that is not compressed straight through. */
+static FILE *open_file(const char *path)
+{
+    static char buffer[READ_BUFFER_SIZE];
+    gzFile packed = strcmp(path, "-") == 0 ? gzdopen(fileno(stdin), "r") : gzopen(path, "r");
+    FILE *file =
+        packed ? fopencookie(packed, "r", (cookie_io_functions_t){.read = read_unpacked}) : NULL;
+
+    if (file)
+        setvbuf(file, buffer, _IOFBF, sizeof buffer);
+    return file;
+}
+
+/* A capture of both sides of a router shows each packet again, with a lower hop limit. */
+static bool is_forwarded_copy(struct reader *reader, const struct datagram *datagram)
+{
+    const bool is_copy = datagram->hop_limit < reader->last.hop_limit &&
+                         memcmp(&datagram->to, &reader->last.to, sizeof datagram->to) == 0 &&
+                         memcmp(datagram->mad, reader->last_mad, MAD_SIZE) == 0;
+
+    reader->last = *datagram;
+    memcpy(reader->last_mad, datagram->mad, MAD_SIZE);
+    return is_copy;
+}
+
+/* Returns false if the file ends badly. */
+static bool read_packets(struct reader *reader, struct trace *trace)
+{
+    const int link_type = pcap_datalink(reader->capture);
+    struct pcap_pkthdr *header;
+    const u_char *bytes;
+    int result;
+
+    while ((result = pcap_next_ex(reader->capture, &header, &bytes)) == 1) {
+        struct datagram datagram = {.packet = ++trace->packets,
+                                    .second = (uint64_t)header->ts.tv_sec};
+        const enum frame_content content = frame_parse(link_type, bytes, header->caplen, &datagram);
+
+        if (content == FRAME_MAD && !is_forwarded_copy(reader, &datagram))
+            trace_take(trace, &datagram);
+        else if (content >= FRAME_SHORT_MAD && header->caplen < header->len)
+            reader->first_snapped = reader->snapped++ ? reader->first_snapped : datagram.packet;
+        else if (content == FRAME_SHORT_MAD)
+            trace_violation(trace, datagram.packet, "a MAD is shorter than 256 bytes");
+    }
+    return result == PCAP_ERROR_BREAK;
+}
+
+static int decode(const char *path, bool as_json)
+{
+    static struct trace trace;
+    struct reader reader = {0};
+    char problem[PCAP_ERRBUF_SIZE];
+    FILE *file = open_file(path);
+
+    if (!file)
+        return cli_fail("cannot open %s: %s", path, strerror(errno));
+    if (!(reader.capture = pcap_fopen_offline(file, problem)))
+        return cli_fail("cannot read %s as pcap or pcapng: %s", path, problem);
+    if (!frame_knows_link(pcap_datalink(reader.capture)))
+        return cli_fail("%s has link type %s, which carries no InfiniBand or RoCE", path,
+                        pcap_datalink_val_to_description_or_dlt(pcap_datalink(reader.capture)));
+    trace_start(&trace);
+
+    const bool is_whole = read_packets(&reader, &trace);
+    (as_json ? report_json : report_text)(&trace);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return cli_fail("cannot write the output: %s", strerror(errno));
+    if (!is_whole)
+        return cli_fail("%s is readable only up to packet %" PRIu64 ": %s", path, trace.packets,
+                        pcap_geterr(reader.capture));
+    if (reader.snapped)
+        return cli_fail("%s cuts %" PRIu64 " packets short, from packet %" PRIu64
+                        "; capture with a snapshot length of 400 or more",
+                        path, reader.snapped, reader.first_snapped);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'}, {0}};
+    static const char *const formats[] = {"text", "json", NULL};
+    int format = 0;
+
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
+        if (option != 'f' || (format = cli_choice("--format", optarg, formats)) < 0)
+            return EXIT_USAGE;
+    if (argc - optind != 1)
+        return cli_misuse("decode needs one capture file, or - for standard input");
+    return decode(argv[optind], format == 1);
+}
