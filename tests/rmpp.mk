@@ -4,8 +4,29 @@ UNIT_TESTS += tests/unit/rmpp_lengths
 tests_unit_rmpp_lengths_SOURCES = tests/unit/rmpp_lengths.c $(RMPP_PEER)
 tests_unit_rmpp_lengths_LDADD = $(UNIT_LIBS)
 
+UNIT_TESTS += tests/unit/rmpp_protocol
+tests_unit_rmpp_protocol_SOURCES = tests/unit/rmpp_protocol.c $(RMPP_PEER)
+tests_unit_rmpp_protocol_LDADD = $(UNIT_LIBS)
+
+UNIT_TESTS += tests/unit/rmpp_table
+tests_unit_rmpp_table_SOURCES = tests/unit/rmpp_table.c $(RMPP_PEER)
+tests_unit_rmpp_table_LDADD = $(UNIT_LIBS)
+
 UNIT_TESTS += tests/unit/rmpp_simulation
 tests_unit_rmpp_simulation_SOURCES = tests/unit/rmpp_simulation.c $(UNIT_MAIN)
 tests_unit_rmpp_simulation_LDADD = $(UNIT_LIBS)
 
-EXTRA_DIST += tests/interop/lib.sh tests/interop/guest/init.sh
+check_PROGRAMS += tests/programs/rmpp_node
+tests_programs_rmpp_node_LDADD = libmadrmpp/libcore.la
+tests_programs_rmpp_node_SOURCES = \
+	tests/programs/rmpp_node.c \
+	tests/programs/rmpp_node.h \
+	tests/programs/rmpp_node_kernel.c
+
+SYSTEM_TESTS += tests/system/decode.sh tests/system/decode_kernel.sh tests/system/rmpp.sh
+
+EXTRA_DIST += \
+	tests/interop/guest/init.sh \
+	tests/interop/guest/rmpp.sh \
+	tests/interop/lib.sh \
+	tests/interop/rmpp.sh

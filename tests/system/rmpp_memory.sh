@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# The engine allocates nothing per segment, and streams in constant memory.
+# shellcheck source=../lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+pump() {
+    "$BUILD_DIR/tests/programs/rmpp_pump" engine "$@" 1 1 >result
+    read -r _ allocations kilobytes <result
+}
+
+pump stream 1000000000
+((allocations < 30)) || fail "streaming 1 GB took $allocations allocations"
+((kilobytes < 16000)) || fail "streaming 1 GB took $kilobytes KB"
+
+pump whole 20000000
+((allocations < 30)) || fail "a message of 20 MB took $allocations allocations"
