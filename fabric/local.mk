@@ -2,6 +2,7 @@ include fabric/topology/local.mk
 
 # What the keeper, the commands and the devices all use.
 noinst_LTLIBRARIES += fabric/libfabric.la
+fabric_libfabric_la_LIBADD = cm_router/libcmengine.la
 fabric_libfabric_la_SOURCES = \
 	fabric/devices/environment.h \
 	fabric/devices/sysfs/attributes.c \
@@ -26,6 +27,8 @@ fabric_libfabric_la_SOURCES = \
 	fabric/management/datagram.h \
 	fabric/management/directed.c \
 	fabric/management/directed.h \
+	fabric/management/kernel_cm.c \
+	fabric/management/kernel_cm.h \
 	fabric/management/traps.c \
 	fabric/management/traps.h \
 	fabric/router/flows.c \
@@ -85,6 +88,7 @@ FABRIC_PARTS = fabric/keeper/libkeeper.la fabric/libfabric.la fabric/topology/li
 
 # The library that madfabric run preloads. Each device's local.mk adds to its parts.
 PRELOAD_PARTS = fabric/libfabric.la libmadrmpp/libengines.la
+include fabric/devices/rdmacm/local.mk
 
 pkglib_LTLIBRARIES += fabric/libmadfabric.la
 fabric_libmadfabric_la_LIBADD = $(PRELOAD_PARTS)

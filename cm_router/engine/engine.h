@@ -117,6 +117,7 @@ struct cm_config {
     /* Communication IDs have id_prefix in the bits outside id_mask, a run of low bits. */
     uint32_t id_prefix;
     uint32_t id_mask;
+    bool hears_all_services;  /* Every request is an event, for a host with its own listeners. */
     uint8_t response_timeout; /* The time code that REQs and LAPs announce. */
 };
 
@@ -180,6 +181,9 @@ int cm_connect(struct cm_engine *engine, const struct cm_request *request, uint6
 int cm_accept(struct cm_connection *connection, const struct cm_offer *offer, uint64_t now);
 int cm_ready(struct cm_connection *connection, struct cm_data data);
 int cm_reject(struct cm_connection *connection, uint16_t reason, struct cm_data data, uint64_t now);
+
+/* Frees a request without answering it, so that its sender tries again. */
+void cm_ignore(struct cm_connection *connection);
 
 /* Sends an MRA, which asks for this time code's worth of patience. */
 int cm_delay(struct cm_connection *connection, uint8_t service_timeout, struct cm_data data);

@@ -58,14 +58,26 @@ void passive_leave_backlog(struct cm_connection *connection)
     connection->listener_serial = 0;
 }
 
+static bool is_full(const struct cm_listener *listener)
+{
+    return listener && listener->waiting >= listener->backlog;
+}
+
+void cm_ignore(struct cm_connection *connection)
+{
+    connection_free(connection);
+}
+
 static void hand_over(struct cm_connection *connection, struct cm_listener *listener,
                       const struct cm_message *request)
 {
     connection->state = CM_REQ_RECEIVED;
     connection->tid = request->tid;
-    connection->context = listener->context;
-    connection->listener_serial = listener->serial;
-    listener->waiting++;
+    if (listener) {
+        connection->context = listener->context;
+        connection->listener_serial = listener->serial;
+        listener->waiting++;
+    }
     engine_notify(connection, CM_EVENT_REQUEST, request);
 }
 
@@ -116,11 +128,11 @@ static uint16_t admit_req(struct cm_engine *engine, const struct cm_message *req
         return CM_REJ_STALE;
 
     struct cm_listener *listener = find_listener(engine, req->service_id);
-    if (!listener)
+    if (!listener && !engine->config.hears_all_services)
         return CM_REJ_NO_LISTENER;
-    if (listener->datagram)
+    if (listener && listener->datagram)
         return CM_REJ_BAD_TRANSPORT;
-    if (listener->waiting >= listener->backlog)
+    if (is_full(listener))
         return 0;
 
     struct cm_connection *connection = connection_new(engine);
@@ -195,14 +207,13 @@ void passive_receive_sidr_req(struct cm_engine *engine, const struct cm_message 
     if (connection_of_peer(engine, peer) ||
         memory_answer(engine, (struct peer_key){peer.ca_guid, peer.number, SIDR_PSN}, req, from))
         return;
-    if (!listener || !listener->datagram) {
+    if (listener ? !listener->datagram : !engine->config.hears_all_services) {
         const struct cm_message refusal = refusal_of(req, CM_REJ_NO_LISTENER);
         engine_answer(engine, &refusal, from);
         return;
     }
 
-    struct cm_connection *connection =
-        listener->waiting < listener->backlog ? connection_new(engine) : NULL;
+    struct cm_connection *connection = is_full(listener) ? NULL : connection_new(engine);
     if (!connection)
         return;
     connection->qp_type = IBV_QPT_UD;

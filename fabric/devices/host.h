@@ -13,6 +13,7 @@ struct host {
     char sysfs_root[PATH_MAX];
     pthread_mutex_t lock; /* For making the devices below, each on first use. */
     struct umad_device *umad;
+    struct rdmacm_device *rdmacm;
     bool umad_forbidden;
     atomic_bool inherited; /* This is a child of fork: the parent's endpoints are not ours. */
 };

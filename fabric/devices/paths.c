@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "fabric/devices/host.h"
+#include "fabric/devices/rdmacm/rdmacm.h"
 #include "fabric/devices/sysfs/attributes.h"
 #include "fabric/devices/sysfs/path.h"
 #include "fabric/devices/umad/umad.h"
@@ -82,6 +83,8 @@ int paths_open(const char *path, int flags)
     if (!host)
         return -errno;
     if (path_skip(&rest, "/dev/infiniband/")) {
+        if (!strcmp(rest, "rdma_cm"))
+            return rdmacm_device_open(host, flags);
         if (path_skip_numbered(&rest, "umad", &index) && !*rest)
             return open_management(host, index, flags, umad_device_open);
         if (path_skip_numbered(&rest, "issm", &index) && !*rest)

@@ -3,8 +3,10 @@
 #include <infiniband/umad_cm.h>
 #include <infiniband/umad_sm.h>
 
+#include "cm_router/engine/engine.h"
 #include "fabric/management/agents.h"
 #include "fabric/management/directed.h"
+#include "fabric/management/kernel_cm.h"
 #include "fabric/management/traps.h"
 #include "fabric/router/flows.h"
 #include "fabric/subnet/counters.h"
@@ -14,7 +16,8 @@
 
 enum {
     TRANSPORT_HEADERS_SIZE = BTH_SIZE + DETH_SIZE,
-    RECEIVED_HOP_LIMIT = 255
+    RECEIVED_HOP_LIMIT = 255,
+    MAX_CM_RECEIVERS = 256
 };
 
 static bool is_directed(const uint8_t *mad)
@@ -108,6 +111,31 @@ static void make_response(uint8_t *mad, int status)
         wire_put(mad, SMP_RETURNING, 1);
 }
 
+static bool is_for_kernel_cm(const struct fabric *fabric, const struct datagram *datagram)
+{
+    return wire_get(datagram->mad, MAD_CLASS) == UMAD_CLASS_CM &&
+           wire_get(datagram->mad, MAD_METHOD) == UMAD_METHOD_SEND &&
+           fabric->header->options.kernel_cm &&
+           fabric_node_of(fabric, datagram->port)->host != NO_INDEX;
+}
+
+/* Returns true if no process has a use for the MAD, and it now holds the kernel's answer. */
+static bool arrive_at_kernel_cm(struct endpoint *endpoint, struct datagram *datagram,
+                                enum fate fate)
+{
+    endpoint_id owners[MAX_CM_RECEIVERS];
+    const uint32_t count =
+        kernel_cm_find(endpoint->fabric, datagram->port, datagram->mad, owners, MAX_CM_RECEIVERS);
+    uint8_t answer[MAD_SIZE];
+
+    for (uint32_t i = 0; i < count; i++)
+        endpoint_send(endpoint, owners[i], datagram, sizeof *datagram, fate);
+    if (count || !cm_refuse(datagram->mad, answer))
+        return false;
+    memcpy(datagram->mad, answer, MAD_SIZE);
+    return true;
+}
+
 static void arrive(struct endpoint *endpoint, const struct route *route, struct datagram *datagram,
                    enum fate fate, struct outcome *outcome)
 {
@@ -117,6 +145,10 @@ static void arrive(struct endpoint *endpoint, const struct route *route, struct 
     const bool wants_answer = method == UMAD_METHOD_GET || method == UMAD_METHOD_SET;
     int status = UMAD_STATUS_ATTR_NOT_SUPPORTED; /* What Linux answers when no agent does. */
 
+    if (is_for_kernel_cm(fabric, datagram)) {
+        outcome->answered = arrive_at_kernel_cm(endpoint, datagram, fate);
+        return;
+    }
     if (wants_answer && is_for_node(mad)) {
         struct agent_request request = agent_request_from(fabric, route->entry_port, mad);
 

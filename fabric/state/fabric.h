@@ -18,6 +18,7 @@ enum {
     QPN_BLOCK_SIZE = 256,
     MAX_QPN_BLOCKS = 8192,
     LEARNED_PER_QP = 8,
+    MAX_HOST_BINDINGS = 4096,
     PKEY_TABLE_SIZE = 32,
     LINEAR_TABLE_SIZE = 0xc000,
     MULTICAST_TABLE_SIZE = 1024,
@@ -183,6 +184,26 @@ struct agent_slot {
     uint64_t methods[2];
 };
 
+/* A service that a program has bound in a host's kernel CM: management/kernel_cm.h. */
+struct binding {
+    uint64_t service_id;
+    uint32_t port; /* NO_INDEX for all of the host's. */
+    uint16_t family;
+    bool family_only;
+    bool is_shared;
+    bool listens;
+};
+
+struct binding_slot {
+    _Atomic endpoint_id owner;
+    struct binding binding;
+};
+
+struct host_bindings {
+    _Atomic uint32_t used, next_port;
+    struct binding_slot slots[MAX_HOST_BINDINGS];
+};
+
 /* One process's view. Everything that it points to is shared. */
 struct fabric {
     struct fabric_header *header;
@@ -201,7 +222,9 @@ struct fabric {
     _Atomic uint64_t *offers;  /* MAX_CHANNELS for each inbox. */
     struct agent_slot *agents; /* MAX_AGENTS */
     _Atomic endpoint_id *qpn_blocks;
-    _Atomic uint64_t *learned; /* LEARNED_PER_QP for each QP number: router/flows.h. */
+    struct host_bindings *bindings;    /* By host. */
+    _Atomic endpoint_id *cm_endpoints; /* By slot: those that play a kernel's CM. */
+    _Atomic uint64_t *learned;         /* LEARNED_PER_QP for each QP number: router/flows.h. */
 
     int memory_fd;
     int control_fd; /* To the keeper, which tidies up after this process when it closes. */

@@ -44,6 +44,8 @@ static size_t place_tables(struct fabric *fabric, const struct fabric_header *co
     PLACE(fabric->inboxes, MAX_ENDPOINTS);
     PLACE(fabric->offers, MAX_ENDPOINTS * MAX_CHANNELS);
     PLACE(fabric->agents, MAX_AGENTS);
+    PLACE(fabric->bindings, counts->host_count);
+    PLACE(fabric->cm_endpoints, MAX_ENDPOINTS);
     PLACE(fabric->qpn_blocks, MAX_QPN_BLOCKS);
     PLACE(fabric->learned, QPN_LIMIT * LEARNED_PER_QP);
     return end - start;

@@ -1,0 +1,94 @@
+/* A file's queue of events. */
+#include "fabric/devices/rdmacm/id.h"
+
+static void enqueue(struct rdmacm_file *file, struct rdmacm_event *event)
+{
+    DL_APPEND(file->events, event);
+    device_file_set_readable(&file->file, true);
+}
+
+static void dequeue(struct rdmacm_file *file, struct rdmacm_event *event)
+{
+    DL_DELETE(file->events, event);
+    device_file_set_readable(&file->file, file->events);
+}
+
+struct rdmacm_event *event_raise(struct rdmacm_id *id, enum id_event type, int status)
+{
+    struct rdmacm_event *event = id->user ? malloc(sizeof *event) : NULL;
+
+    if (!event)
+        return NULL;
+    *event = (struct rdmacm_event){
+        .id = id,
+        .reported = &id->reported,
+        .reply = {.uid = id->user, .id = id->handle, .event = type, .status = (uint32_t)status},
+    };
+    id->queued++;
+    enqueue(id->file, event);
+    return event;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): see id_free. */
+void events_discard(struct rdmacm_id *id, const uint32_t *reported)
+{
+    for (struct rdmacm_event *event = id->file->events, *next; event && id->queued; event = next) {
+        next = event->next;
+        if (event->id != id || (reported && event->reported != reported))
+            continue;
+        id->queued--;
+        dequeue(id->file, event);
+        if (event->child)
+            id_free(event->child);
+        free(event);
+    }
+}
+
+static void rehome(struct rdmacm_id *id, struct rdmacm_file *to)
+{
+    DL_DELETE(id->file->ids, id);
+    DL_APPEND(to->ids, id);
+    id->file = to;
+}
+
+void events_move(struct rdmacm_id *id, struct rdmacm_file *to)
+{
+    for (struct rdmacm_event *event = id->file->events, *next; event && id->queued; event = next) {
+        next = event->next;
+        if (event->id != id)
+            continue;
+        dequeue(id->file, event);
+        enqueue(to, event);
+        if (event->child)
+            rehome(event->child, to);
+    }
+    rehome(id, to);
+}
+
+int command_get_event(struct command *command)
+{
+    struct rdmacm_file *file = command->file;
+
+    if (atomic_load(&file->file.host->fabric.gone))
+        return -ENODEV;
+    if (!file->events)
+        endpoint_poll(file->file.endpoint);
+
+    struct rdmacm_event *event = file->events;
+    if (!event)
+        return -EAGAIN;
+
+    /* Older versions of librdmacm leave no room for the last members. */
+    const size_t size = command->reply_room >= sizeof event->reply
+                            ? sizeof event->reply
+                            : offsetof(struct rdma_ucm_event_resp, reserved);
+    const int error = command_reply(command, command->get_event.response, &event->reply, size);
+    if (error)
+        return error;
+    ++*event->reported;
+    event->id->queued--;
+    event->id->backlog += event->child != NULL;
+    dequeue(file, event);
+    free(event);
+    return 0;
+}

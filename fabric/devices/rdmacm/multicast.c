@@ -1,0 +1,212 @@
+/* Joining and leaving multicast groups, through the SA. */
+#include <infiniband/umad_sa.h>
+#include <infiniband/umad_sa_mcm.h>
+
+#include "fabric/devices/rdmacm/id.h"
+#include "sa_client/layouts.h"
+
+enum {
+    SA_TIMEOUT_MS = 3000,
+    GROUP_QPN = 0xffffff,
+
+    GROUP_PREFIX = WIRE_FIELD(0, 0, 16),
+    GROUP_SIGNATURE = WIRE_FIELD(2, 0, 8),
+    GROUP_USER = WIRE_FIELD(3, 0, 8),
+    GROUP_PKEY = WIRE_FIELD(4, 0, 16),
+    GROUP_IPV6 = WIRE_FIELD(6, 0, 80),
+    GROUP_IPV4 = WIRE_FIELD(12, 4, 28),
+
+    TRANSIENT_LINK_LOCAL = 0xff12,
+    SIGNATURE_IPV4 = 0x40,
+    SIGNATURE_IPV6 = 0x60,
+    SIGNATURE_SA = 0xa0,
+    USER_IPOIB = 0x1b,
+    USER_RDMA_CM = 0x01,
+};
+
+struct membership {
+    struct sa_query query; /* First, so that the query is its membership. */
+    struct rdmacm_id *id;
+    uint64_t user;
+    uint32_t handle;
+    uint32_t reported;
+    uint32_t binding_slot; /* So that the port leaves only when its last member does. */
+    struct madrmpp_mc_member_record record;
+    struct membership *prev, *next;
+};
+
+/* The mapping of RFC 4391, with Linux's own signature outside IPoIB's port space. The address that
+ * names no host asks the SA for a new group. */
+static struct madrmpp_gid group_of(const struct rdmacm_id *id, const union id_address *address)
+{
+    const uint8_t *v6 = address->ip.v6.sin6_addr.s6_addr;
+    const bool is_v4 = address->any.sa_family == AF_INET;
+    struct madrmpp_gid mgid = {0};
+
+    if (address_is_any(address))
+        return mgid;
+    if (address->any.sa_family == AF_IB ||
+        (!is_v4 && wire_get(v6, GROUP_SIGNATURE) == SIGNATURE_SA)) {
+        memcpy(&mgid, address->any.sa_family == AF_IB ? address->ib.sib_addr.sib_raw : v6,
+               sizeof mgid);
+        return mgid;
+    }
+    wire_put(mgid.raw, GROUP_PREFIX, TRANSIENT_LINK_LOCAL);
+    wire_put(mgid.raw, GROUP_SIGNATURE, is_v4 ? SIGNATURE_IPV4 : SIGNATURE_IPV6);
+    wire_put(mgid.raw, GROUP_USER, id->space == RDMA_PS_UDP ? USER_RDMA_CM : USER_IPOIB);
+    wire_put(mgid.raw, GROUP_PKEY, id->pkey | PKEY_FULL_MEMBER);
+    if (is_v4)
+        wire_put(mgid.raw, GROUP_IPV4, be32toh(address->ip.v4.sin_addr.s_addr));
+    else
+        wire_put_bytes(mgid.raw, GROUP_IPV6, v6 + wire_offset(GROUP_IPV6));
+    return mgid;
+}
+
+static int ask(struct membership *membership, struct sa_query *query, uint8_t method,
+               uint64_t components)
+{
+    const struct wire_record *layout = sa_layout_of(MADRMPP_MC_MEMBER_RECORD)->record;
+    uint8_t record[MAD_SIZE];
+
+    wire_encode(layout, &membership->record, record);
+    return sa_ask(membership->id->port, query, method, UMAD_SA_ATTR_MCMEMBER_REC,
+                  components | UMAD_SA_MCM_COMP_MASK_MGID | UMAD_SA_MCM_COMP_MASK_PORT_GID |
+                      UMAD_SA_MCM_COMP_MASK_JOIN_STATE,
+                  record, layout->wire_size, SA_TIMEOUT_MS);
+}
+
+/* Groups share the host's table of bindings, under numbers that no port space has. */
+static int count_member(struct membership *membership)
+{
+    const struct rdmacm_id *id = membership->id;
+    const struct madrmpp_mc_member_record *record = &membership->record;
+    const struct binding binding = {
+        .service_id = XXH3_64bits_withSeed(&record->mgid, sizeof record->mgid, record->join_state) |
+                      UINT64_C(1) << 63,
+        .port = id->port->index,
+        .is_shared = true,
+    };
+
+    return kernel_cm_bind(fabric_of(id), id->file->file.host->index, id->file->device->endpoint.id,
+                          &binding, &membership->binding_slot);
+}
+
+static void take_answer(struct sa_query *query, int status, const uint8_t *wire)
+{
+    struct membership *membership = (struct membership *)query;
+    struct madrmpp_mc_member_record *record = &membership->record;
+    const uint8_t join_state = record->join_state;
+
+    if (!status) {
+        wire_decode(sa_layout_of(MADRMPP_MC_MEMBER_RECORD)->record, wire, record);
+        record->join_state = join_state;
+        status = count_member(membership);
+    }
+
+    struct rdmacm_event *event =
+        event_raise(membership->id, status ? EVENT_MULTICAST_ERROR : EVENT_MULTICAST_JOIN, status);
+    if (!event)
+        return;
+    event->reported = &membership->reported;
+    event->reply.uid = membership->user;
+    event->reply.id = membership->handle;
+
+    struct rdma_ucm_ud_param *ud = &event->reply.param.ud;
+    ud->qp_num = GROUP_QPN;
+    ud->qkey = record->qkey;
+    ud->ah_attr = (struct ib_uverbs_ah_attr){
+        .grh = {.flow_label = record->flow_label,
+                .hop_limit = record->hop_limit,
+                .traffic_class = record->tclass},
+        .dlid = record->mlid,
+        .sl = record->sl,
+        .static_rate = record->rate,
+        .is_global = 1,
+        .port_num = membership->id->port->facts.number,
+    };
+    memcpy(ud->ah_attr.grh.dgid, &record->mgid, sizeof record->mgid);
+}
+
+static void leave(struct membership *membership)
+{
+    struct rdmacm_id *id = membership->id;
+
+    sa_cancel(&membership->query);
+    if (membership->binding_slot != NO_INDEX &&
+        !kernel_cm_unbind(fabric_of(id), id->file->file.host->index, membership->binding_slot))
+        ask(membership, NULL, UMAD_SA_METHOD_DELETE, 0);
+    id->membership_count--;
+    DL_DELETE(id->file->device->memberships, membership);
+    free(membership);
+}
+
+int command_join(struct command *command)
+{
+    const struct rdma_ucm_join_mcast *join = &command->join;
+    struct rdmacm_id *id = command->id;
+    struct rdmacm_device *device = id->file->device;
+    union id_address address;
+
+    if (address_read(&address, &join->addr, join->addr_size) ||
+        join->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED || !id->port || id->qp_type != IBV_QPT_UD ||
+        (id->state != ID_BOUND && id->state != ID_ADDRESS_RESOLVED))
+        return -EINVAL;
+
+    struct membership *membership = malloc(sizeof *membership);
+    if (!membership)
+        return -ENOMEM;
+    *membership = (struct membership){
+        .query.done = take_answer,
+        .id = id,
+        .user = join->uid,
+        .handle = device->next_handle++,
+        .binding_slot = NO_INDEX,
+        .record = {.mgid = group_of(id, &address),
+                   .port_gid = id->port->gid,
+                   .qkey = DATAGRAM_QKEY,
+                   .pkey = id->pkey,
+                   .join_state = join->join_flags ? UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER
+                                                  : UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER},
+    };
+    id->membership_count++;
+    DL_APPEND(device->memberships, membership);
+
+    int error = command_reply(command, join->response, &membership->handle, sizeof(uint32_t));
+    if (!error)
+        error =
+            ask(membership, &membership->query, UMAD_METHOD_SET,
+                UMAD_SA_MCM_COMP_MASK_QKEY | UMAD_SA_MCM_COMP_MASK_PKEY | UMAD_SA_MCM_COMP_MASK_SL |
+                    UMAD_SA_MCM_COMP_MASK_FLOW_LABEL | UMAD_SA_MCM_COMP_MASK_TCLASS);
+    if (error)
+        leave(membership);
+    return error;
+}
+
+int command_leave(struct command *command)
+{
+    struct membership *membership;
+
+    DL_SEARCH_SCALAR(command->file->device->memberships, membership, handle, command->destroy.id);
+    if (!membership)
+        return -ENOENT;
+    if (membership->id->file != command->file)
+        return -EINVAL;
+
+    const int error = command_reply(command, command->destroy.response, &membership->reported,
+                                    sizeof membership->reported);
+    if (!error) {
+        events_discard(membership->id, &membership->reported);
+        leave(membership);
+    }
+    return error;
+}
+
+void memberships_drop(struct rdmacm_id *id)
+{
+    struct membership *membership, *next;
+
+    if (id->membership_count)
+        DL_FOREACH_SAFE (id->file->device->memberships, membership, next)
+            if (membership->id == id)
+                leave(membership);
+}
