@@ -80,8 +80,8 @@ static uint8_t *receive(struct client *client)
 {
     client->size = client->capacity;
     while (umad_recv(client->port, client->answer, &client->size, -1) < 0) {
-        if (errno == EINTR)
-            return NULL;
+        if (errno == EINTR || (stopping && errno == EIO))
+            continue;
         if (errno != ENOSPC)
             err(1, "cannot receive");
         client->capacity = client->size;
@@ -200,13 +200,15 @@ static void flood(struct client *client, const struct script *script, long windo
     size_t sent = 0;
 
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = stop}, NULL);
-    for (; !stopping; window++) {
-        for (; window > 0; window--)
+    for (long waiting = 0; !stopping || waiting; waiting--) {
+        for (; !stopping && waiting < window; waiting++)
             send_request(client, script->mads[sent++ % script->count], FLOOD_MS);
+        if (!waiting)
+            break;
 
         const uint8_t *answer = receive(client);
         if (!answer)
-            silent += !stopping;
+            silent++;
         else if (wire_get(answer, MAD_STATUS) == UMAD_STATUS_BUSY)
             busy++;
         else
