@@ -1,5 +1,6 @@
 /* Gives the SA records of the kinds that only clients make, and leaves them there. */
 #include <err.h>
+#include <stdlib.h>
 
 #include <madrmpp/sa.h>
 
@@ -48,6 +49,7 @@ int main(void)
     set(sa, inform);
     inform.record.inform_info.is_generic = 1;
     set(sa, inform);
+    free(proxied.records);
     madrmpp_sa_close(sa);
     return 0;
 }
