@@ -10,8 +10,8 @@ SYSTEM_TESTS += \
 	tests/system/stock-topologies.sh \
 	tests/system/topology.sh
 
-check_PROGRAMS += tests/system/umad_client tests/bench/smp_round_trip
-tests_system_umad_client_LDADD = $(IBMAD_LIBS)
+check_PROGRAMS += tests/programs/umad_client tests/bench/smp_round_trip
+tests_programs_umad_client_LDADD = $(IBMAD_LIBS)
 tests_bench_smp_round_trip_LDADD = $(IBMAD_LIBS)
 
 EXTRA_DIST += \

@@ -18,6 +18,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(struct device_file *) files[MAX_DESCRIPTORS];
 static atomic_int descriptors_used;
+static atomic_bool kernel_is_asked;
 
 int device_file_open(struct device_file *file, int flags)
 {
@@ -33,7 +34,7 @@ int device_file_open(struct device_file *file, int flags)
     file->fd = fd;
     file->opener = getpid();
     file->users = 1;
-    file->readable = false;
+    file->readable = file->signalled = false;
     pthread_mutex_lock(&lock);
     atomic_store(&files[fd], file);
     if (fd >= atomic_load(&descriptors_used))
@@ -42,16 +43,45 @@ int device_file_open(struct device_file *file, int flags)
     return fd;
 }
 
-void device_file_set_readable(struct device_file *file, bool readable)
+static void set_readable(struct device_file *file, bool readable, bool signalled)
 {
+    const bool became_readable = readable && !file->readable;
     eventfd_t count = 1;
 
-    if (readable == file->readable)
-        return;
     file->readable = readable;
-    syscall(readable ? SYS_write : SYS_read, file->fd, &count, sizeof count);
-    if (readable && file->endpoint)
+    if (signalled != file->signalled)
+        syscall(signalled ? SYS_write : SYS_read, file->fd, &count, sizeof count);
+    file->signalled = signalled;
+    if (became_readable && file->endpoint)
         endpoint_wake_waiters(file->endpoint);
+}
+
+void device_file_set_readable(struct device_file *file, bool readable)
+{
+    set_readable(file, readable, readable);
+}
+
+bool device_file_set_readable_lazily(struct device_file *file, bool readable)
+{
+    set_readable(file, readable, readable && (file->signalled || atomic_load(&kernel_is_asked)));
+    return file->readable != file->signalled;
+}
+
+void device_files_stop_lagging(void)
+{
+    /* It may be a signal handler that polls, so it must not wait. The device makes up for it. */
+    if (atomic_load(&kernel_is_asked) || atomic_exchange(&kernel_is_asked, true) ||
+        pthread_mutex_trylock(&lock) != 0)
+        return;
+    for (int fd = 0; fd < atomic_load(&descriptors_used); fd++) {
+        struct device_file *file = atomic_load(&files[fd]);
+
+        if (file && file->endpoint && pthread_mutex_trylock(&file->endpoint->lock) == 0) {
+            device_file_set_readable(file, file->readable);
+            endpoint_unlock(file->endpoint);
+        }
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 int device_file_wait(struct device_file *file)

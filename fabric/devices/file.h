@@ -26,6 +26,7 @@ struct device_file {
     pid_t opener;
     uint32_t users;
     bool readable;
+    bool signalled; /* The descriptor itself is readable. */
 };
 
 /* Takes open's flags, and a file whose first three members are set. Returns the descriptor or
@@ -34,6 +35,14 @@ int device_file_open(struct device_file *file, int flags);
 
 /* With the endpoint's lock. */
 void device_file_set_readable(struct device_file *file, bool readable);
+
+/* The same without a system call, as long as the process waits only on one device at a time, as
+ * libibumad does. Returns true if the descriptor now lags. The device then has to catch up soon, in
+ * case the program waits in a way that the preload cannot see. */
+bool device_file_set_readable_lazily(struct device_file *file, bool readable);
+
+/* For the preload: the process is about to ask the kernel which descriptors are ready. */
+void device_files_stop_lagging(void);
 
 /* Without the lock. Waits until the file is readable, or returns -EAGAIN if it is non-blocking. */
 int device_file_wait(struct device_file *file);

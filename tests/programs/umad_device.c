@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -172,6 +173,20 @@ START_TEST(rmpp_runs_while_neither_program_makes_a_call)
 }
 END_TEST
 
+START_TEST(a_wait_that_goes_round_libc_still_ends)
+{
+    const int agent = serve(fd, PLAIN_CLASS, 0, UMAD_METHOD_SEND);
+    struct pollfd polled = {fd, POLLIN, 0};
+
+    compose(PLAIN_CLASS, UMAD_METHOD_SEND, 1, port.base_lid);
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, 0, 0), 0);
+    ck_assert_int_eq(
+        syscall(SYS_ppoll, &polled, 1, &(struct timespec){PATIENCE_MS / 1000, 0}, 0, 0), 1);
+    ck_assert_int_eq(receive(fd, 0), agent);
+    ck_assert_int_eq(syscall(SYS_ppoll, &polled, 1, &(struct timespec){0}, 0, 0), 0);
+}
+END_TEST
+
 static void ignore(int signal_number)
 {
     (void)signal_number;
@@ -217,6 +232,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_get_that_nobody_owns_is_answered_as_unsupported);
     tcase_add_test(tests, a_method_has_one_owner_until_it_closes);
     tcase_add_test(tests, rmpp_runs_while_neither_program_makes_a_call);
+    tcase_add_test(tests, a_wait_that_goes_round_libc_still_ends);
     tcase_add_test(tests, a_signal_interrupts_poll);
     tcase_add_test(tests, issm_has_one_holder);
 }

@@ -16,7 +16,7 @@ exec 3<>hold
 for host in s1h{1..10}; do
     # shellcheck disable=SC2016 # The inner shell expands these.
     madfabric run --host "$host" -- bash -c 'for _ in $(seq "$1"); do "$0" <&4 & done; wait' \
-        "$BUILD_DIR/tests/system/umad_client" $((CLIENTS / 10)) 4<hold 3>&- >>answers &
+        "$BUILD_DIR/tests/programs/umad_client" $((CLIENTS / 10)) 4<hold 3>&- >>answers &
 done
 for step in 1 2 3 4; do
     eventually has_lines $((CLIENTS * step / 4))

@@ -140,6 +140,7 @@ int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
         return poll_device(file, fds, timeout_ms);
     if (file)
         device_file_put(file);
+    device_files_stop_lagging();
     if (timeout_ms)
         host_hand_over();
     return LIBC(poll)(fds, count, timeout_ms);
@@ -154,6 +155,7 @@ int __poll_chk(struct pollfd *fds, nfds_t count, int timeout_ms, size_t room)
 #define SLEEPS(name, parameters, ...)                                                              \
     int name parameters                                                                            \
     {                                                                                              \
+        device_files_stop_lagging();                                                               \
         host_hand_over();                                                                          \
         return LIBC(name)(__VA_ARGS__);                                                            \
     }

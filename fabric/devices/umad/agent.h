@@ -32,6 +32,7 @@ struct umad_agent {
     struct madrmpp_rmpp *engine;     /* Only for an agent that leaves RMPP to the kernel. */
     struct waiting_send *by_tid;     /* Otherwise, its sends that wait for a response. */
     struct waiting_send *by_timeout; /* The same, soonest first. */
+    struct waiting_send *anchor;     /* In by_tid for good: uthash frees an empty table. */
     bool busy;                       /* It has work or a timer, and is in the device's list. */
     struct umad_agent *prev, *next;
     UT_hash_handle hh;
@@ -43,6 +44,7 @@ struct umad_device {
     struct umad_file *files;
     struct umad_agent *agents; /* By high_tid. */
     struct umad_agent *busy;
+    uint64_t catch_up_at; /* When to signal descriptors that lag, or 0. */
 };
 
 /* Without the lock. Returns 0 or -errno. */

@@ -27,6 +27,22 @@ static void receive(void *context, endpoint_id from, const void *record, uint32_
         raw_agent_receive(agent, datagram);
 }
 
+/* Only the endpoint's own thread looks at the time: the program's calls are the hot path. */
+static uint64_t catch_up(struct umad_device *device)
+{
+    struct umad_file *file;
+
+    if (!device->catch_up_at)
+        return NEVER;
+    if (!pthread_equal(pthread_self(), device->endpoint.thread) ||
+        clock_now() < device->catch_up_at)
+        return device->catch_up_at;
+    DL_FOREACH (device->files, file)
+        device_file_set_readable(&file->file, file->file.readable);
+    device->catch_up_at = 0;
+    return NEVER;
+}
+
 static uint64_t advance(void *context)
 {
     struct umad_device *device = context;
@@ -49,7 +65,7 @@ static uint64_t advance(void *context)
             DL_DELETE(device->busy, agent);
         }
     }
-    return earliest;
+    return clock_earlier(earliest, catch_up(device));
 }
 
 int umad_device_get(struct host *host, struct umad_device **device)

@@ -14,6 +14,8 @@ enum {
     MAX_SL = 15
 };
 
+#define LONGEST_LAG (10 * MILLISECOND)
+
 struct umad_message {
     struct umad_message *prev, *next;
     size_t length;
@@ -43,7 +45,8 @@ void umad_file_deliver(const struct umad_agent *agent, const struct madrmpp_addr
     memcpy(message + 1, mad, length);
     DL_APPEND(file->unread, message);
     file->unread_count++;
-    device_file_set_readable(&file->file, true);
+    if (device_file_set_readable_lazily(&file->file, true) && !file->device->catch_up_at)
+        file->device->catch_up_at = clock_now() + LONGEST_LAG;
 }
 
 static ssize_t read_locked(struct umad_file *file, uint8_t *buffer, size_t size)
@@ -66,7 +69,7 @@ static ssize_t read_locked(struct umad_file *file, uint8_t *buffer, size_t size)
         return -ENOSPC;
     DL_DELETE(file->unread, message);
     free(message);
-    device_file_set_readable(&file->file, --file->unread_count);
+    device_file_set_readable_lazily(&file->file, --file->unread_count);
     return (ssize_t)whole;
 }
 

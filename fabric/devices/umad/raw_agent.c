@@ -61,6 +61,21 @@ static void finish(struct umad_agent *agent, struct waiting_send *send)
     free(send);
 }
 
+/* Returns a new entry of by_tid, or NULL. */
+static struct waiting_send *add_send(struct umad_agent *agent, struct send_key key)
+{
+    struct waiting_send *send = malloc(sizeof *send);
+
+    if (!send)
+        return NULL;
+    send->key = key;
+    HASH_ADD(hh, agent->by_tid, key, sizeof send->key, send);
+    if (send->hh.tbl)
+        return send;
+    free(send);
+    return NULL;
+}
+
 int raw_agent_send(struct umad_agent *agent, const struct madrmpp_message *message)
 {
     const uint8_t *mad = message->mad;
@@ -73,19 +88,16 @@ int raw_agent_send(struct umad_agent *agent, const struct madrmpp_message *messa
     if (!message->timeout_ms)
         return 0;
 
-    struct waiting_send *send = malloc(sizeof *send);
+    if (!agent->anchor)
+        agent->anchor = add_send(agent, (struct send_key){.mgmt_class = UINT64_MAX});
+
+    struct waiting_send *send = add_send(agent, key_of(mad));
     if (!send)
         return -ENOMEM;
-    send->key = key_of(mad);
     send->timeout = message->timeout_ms * MILLISECOND;
     send->retries = message->retries;
     send->peer = message->peer;
     memcpy(send->mad, mad, MAD_SIZE);
-    HASH_ADD(hh, agent->by_tid, key, sizeof send->key, send);
-    if (!send->hh.tbl) {
-        free(send);
-        return -ENOMEM;
-    }
     start_timer(agent, send, clock_now());
     umad_device_mark_busy(agent);
     return 0;
@@ -143,5 +155,6 @@ void raw_agent_clear(struct umad_agent *agent)
     HASH_CLEAR(hh, agent->by_tid);
     DL_FOREACH_SAFE (agent->by_timeout, send, next)
         free(send);
-    agent->by_timeout = NULL;
+    free(agent->anchor);
+    agent->by_timeout = agent->anchor = NULL;
 }
