@@ -56,6 +56,7 @@ static void start_timer(struct umad_agent *agent, struct waiting_send *send, uin
 
 static void finish(struct umad_agent *agent, struct waiting_send *send)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a table with a member has a head. */
     HASH_DEL(agent->by_tid, send);
     DL_DELETE(agent->by_timeout, send);
     free(send);
