@@ -23,7 +23,15 @@ tests_programs_rmpp_node_SOURCES = \
 	tests/programs/rmpp_node.h \
 	tests/programs/rmpp_node_kernel.c
 
-SYSTEM_TESTS += tests/system/decode.sh tests/system/decode_kernel.sh tests/system/rmpp.sh
+check_PROGRAMS += tests/programs/rmpp_pump
+tests_programs_rmpp_pump_LDADD = libmadrmpp/libengines.la
+tests_programs_rmpp_pump_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+
+SYSTEM_TESTS += \
+	tests/system/decode.sh \
+	tests/system/decode_kernel.sh \
+	tests/system/rmpp.sh \
+	tests/system/rmpp_memory.sh
 
 EXTRA_DIST += \
 	tests/interop/guest/init.sh \
