@@ -67,9 +67,31 @@ void engine_begin_closing(struct madrmpp_rmpp *engine)
     }
 }
 
+static uint64_t linger_deadline(const struct madrmpp_rmpp *engine)
+{
+    const struct madrmpp_transfer *oldest = TAILQ_FIRST(&engine->queues[QUEUE_LINGERING]);
+
+    if (!oldest || oldest->queued[QUEUE_OUTPUT])
+        return NEVER;
+    return oldest->active_at + engine->common.options.linger_ms * MILLISECOND;
+}
+
+void engine_forget(struct madrmpp_rmpp *engine, uint64_t now)
+{
+    while (engine->lingering > engine->common.options.max_transfers ||
+           (engine->lingering && linger_deadline(engine) <= now)) {
+        struct madrmpp_transfer *oldest = TAILQ_FIRST(&engine->queues[QUEUE_LINGERING]);
+
+        table_remove(oldest);
+        transfer_settle(oldest);
+    }
+}
+
 uint64_t madrmpp_rmpp_deadline(const struct madrmpp_rmpp *engine)
 {
-    return TAILQ_EMPTY(&engine->queues[QUEUE_OUTPUT]) ? timers_deadline(&engine->timers) : 0;
+    if (!TAILQ_EMPTY(&engine->queues[QUEUE_OUTPUT]))
+        return 0;
+    return clock_earlier(timers_deadline(&engine->timers), linger_deadline(engine));
 }
 
 const struct madrmpp_rmpp_counters *madrmpp_rmpp_counters(const struct madrmpp_rmpp *engine)

@@ -24,16 +24,15 @@ enum transfer_phase {
     ENDED,
 };
 
+/* Keys are whole words: the hash would stall on reading fields that were just written in parts. */
 struct peer_key {
-    struct madrmpp_gid gid;
-    uint16_t lid;
+    uint64_t gid[2];
+    uint64_t lid;
 };
 
 struct transfer_key {
     uint64_t tid;
-    uint32_t qpn;
-    uint8_t mgmt_class;
-    uint8_t kind;
+    uint64_t kind_class_and_qpn;
     struct peer_key peer;
 };
 
@@ -92,7 +91,8 @@ enum {
 };
 
 struct madrmpp_rmpp {
-    uint8_t mad[MAD_SIZE];
+    uint8_t segment[MAD_SIZE];
+    uint8_t control[MAD_SIZE];         /* All zeros after its headers. */
     struct madrmpp_transfer *speaker;  /* Of the last output. */
     struct madrmpp_transfer *listener; /* Of the last middle segment, which began like this: */
     uint8_t listener_prefix[STEADY_PREFIX_SIZE];
@@ -100,6 +100,7 @@ struct madrmpp_rmpp {
     struct rmpp_buffer lent;           /* To the last event. */
     struct rmpp_common common;
     struct madrmpp_transfer *table;
+    struct madrmpp_transfer *found; /* By the last look-up. */
     struct peer_count *peers;
     struct timers timers;
     TAILQ_HEAD(, madrmpp_transfer) queues[QUEUE_COUNT];
@@ -110,7 +111,7 @@ struct madrmpp_rmpp {
     bool is_closing;
 };
 
-struct madrmpp_transfer *table_find(const struct madrmpp_rmpp *engine, enum transfer_kind kind,
+struct madrmpp_transfer *table_find(struct madrmpp_rmpp *engine, enum transfer_kind kind,
                                     const struct madrmpp_address *peer, const uint8_t *mad);
 
 /* These two return 0, -ENOMEM, or else -EEXIST and MADRMPP_ERR_TOO_MANY_TRANSFERS. */
@@ -152,6 +153,9 @@ void transfer_settle(struct madrmpp_transfer *transfer);
 
 /* Moves one of the engine's holds on a transfer, speaker or reporter, to another or to NULL. */
 void transfer_hold(struct madrmpp_transfer **hold, struct madrmpp_transfer *transfer);
+
+/* Drops the finished receivers that have lingered long enough, or are too many. */
+void engine_forget(struct madrmpp_rmpp *engine, uint64_t now);
 
 /* Cancels every transfer, which leaves STOPs and ABORTs to send, and starts no more. Senders get no
  * answer, so that they try again when the class has its next owner. */

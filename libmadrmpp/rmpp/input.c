@@ -28,16 +28,6 @@ static void refuse(struct madrmpp_rmpp *engine, const struct madrmpp_address *pe
     transfer_settle(refusal);
 }
 
-static void forget_oldest(struct madrmpp_rmpp *engine)
-{
-    while (engine->lingering > engine->common.options.max_transfers) {
-        struct madrmpp_transfer *oldest = TAILQ_FIRST(&engine->queues[QUEUE_LINGERING]);
-
-        table_remove(oldest);
-        transfer_settle(oldest);
-    }
-}
-
 static struct madrmpp_transfer *admit(struct madrmpp_rmpp *engine,
                                       const struct madrmpp_address *peer, const uint8_t *mad)
 {
@@ -145,7 +135,6 @@ static void take_data(struct madrmpp_rmpp *engine, const struct madrmpp_address 
             drop(engine);
             return;
         }
-        forget_oldest(engine);
         transfer =
             is_response ? start_response(transfer, peer, mad) : start_request(engine, peer, mad);
         if (!transfer) {
@@ -174,16 +163,14 @@ static void all_acknowledged(struct madrmpp_transfer *transfer, uint64_t now)
     transfer->turn_due = true;
 }
 
-static struct madrmpp_transfer *find_outgoing(const struct madrmpp_rmpp *engine,
-                                              const struct madrmpp_address *peer,
-                                              const uint8_t *mad)
+static struct madrmpp_transfer *
+find_outgoing(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer, const uint8_t *mad)
 {
     return table_find(engine, mad_is_response(mad) ? REQUEST_OUT : RESPONSE_OUT, peer, mad);
 }
 
-static struct madrmpp_transfer *find_incoming(const struct madrmpp_rmpp *engine,
-                                              const struct madrmpp_address *peer,
-                                              const uint8_t *mad)
+static struct madrmpp_transfer *
+find_incoming(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer, const uint8_t *mad)
 {
     return mad_is_response(mad) ? NULL : table_find(engine, REQUEST_IN, peer, mad);
 }
@@ -213,7 +200,7 @@ static void take_ack(struct madrmpp_rmpp *engine, const struct madrmpp_address *
 }
 
 /* The open transfer that a MAD is about. Only DATA and ABORT can come from a request's sender. */
-static struct madrmpp_transfer *find_open(const struct madrmpp_rmpp *engine,
+static struct madrmpp_transfer *find_open(struct madrmpp_rmpp *engine,
                                           const struct madrmpp_address *peer, const uint8_t *mad)
 {
     struct madrmpp_transfer *transfer = find_outgoing(engine, peer, mad);

@@ -5,10 +5,9 @@ static uint8_t *start_control(const struct madrmpp_transfer *transfer, enum rmpp
 {
     struct madrmpp_rmpp *engine = transfer->engine;
 
-    rmpp_start_mad(engine->mad, transfer->header, type, engine->common.options.response_time);
-    memset(engine->mad + MADRMPP_MAX_HEADER_SIZE, 0, MAD_SIZE - MADRMPP_MAX_HEADER_SIZE);
-    wire_put(engine->mad, MAD_RESPONSE_BIT, transfer->kind != REQUEST_OUT);
-    return engine->mad;
+    rmpp_start_mad(engine->control, transfer->header, type, engine->common.options.response_time);
+    wire_put(engine->control, MAD_RESPONSE_BIT, transfer->kind != REQUEST_OUT);
+    return engine->control;
 }
 
 static void write_verdict(struct madrmpp_transfer *transfer)
@@ -45,9 +44,10 @@ static void write_segment(struct madrmpp_transfer *transfer, struct madrmpp_outp
     struct madrmpp_rmpp *engine = transfer->engine;
     struct rmpp_sender *sender = &transfer->sender;
 
-    sender_output(sender, &engine->common, transfer->header, engine->mad, now);
+    sender_output(sender, &engine->common, transfer->header, engine->segment, now);
+    output->mad = engine->segment;
     transfer->started_at = clock_earlier(transfer->started_at, now);
-    if (transfer->waits_owed || wire_get(engine->mad, RMPP_LAST))
+    if (transfer->waits_owed || wire_get(engine->segment, RMPP_LAST))
         output->timeout_ms = kernel_wait_ms(transfer);
     if (transfer->waits_owed && --transfer->waits_owed)
         sender->steady_last = 0;
@@ -72,7 +72,7 @@ static void write_mad(struct madrmpp_transfer *transfer, struct madrmpp_output *
 {
     struct madrmpp_rmpp *engine = transfer->engine;
 
-    *output = (struct madrmpp_output){&transfer->peer, engine->mad, MAD_SIZE, 0, 0};
+    *output = (struct madrmpp_output){&transfer->peer, engine->control, MAD_SIZE, 0, 0};
     transfer->sender.steady_last = 0;
     if (!transfer->turn_due)
         transfer->active_at = now;
@@ -103,6 +103,7 @@ __attribute__((noinline)) static bool output_any(struct madrmpp_rmpp *engine,
         transfer_settle(transfer);
     while (engine->timers.first && engine->timers.first->due <= now)
         transfer_run_timer(owner_of(engine->timers.first), now);
+    engine_forget(engine, now);
     transfer = TAILQ_FIRST(&engine->queues[QUEUE_OUTPUT]);
     transfer_hold(&engine->speaker, transfer);
     if (!transfer)
@@ -120,8 +121,8 @@ bool madrmpp_rmpp_output(struct madrmpp_rmpp *engine, struct madrmpp_output *out
     if (!transfer || transfer->sender.next > transfer->sender.steady_last ||
         transfer->phase != SENDING)
         return output_any(engine, output, now);
-    *output = (struct madrmpp_output){&transfer->peer, engine->mad, MAD_SIZE, 0, 0};
+    *output = (struct madrmpp_output){&transfer->peer, engine->segment, MAD_SIZE, 0, 0};
     engine->common.counters.segments_sent++;
-    sender_output_steady(&transfer->sender, engine->mad, now);
+    sender_output_steady(&transfer->sender, engine->segment, now);
     return true;
 }

@@ -1,7 +1,9 @@
 #include "libmadrmpp/rmpp/receiver.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
     STREAM_WINDOWS = 4, /* How far a stream may run ahead of its reader. */
@@ -57,6 +59,14 @@ void receiver_recycle(struct rmpp_common *common, struct rmpp_buffer *buffer)
     *buffer = (struct rmpp_buffer){0};
 }
 
+/* Faulting in small pages would cost ten times as much as the copy. */
+static void ask_for_huge_pages(uint8_t *bytes, size_t size)
+{
+    const size_t into_page = (uintptr_t)bytes % (size_t)getpagesize();
+
+    madvise(bytes - into_page, into_page + size, MADV_HUGEPAGE);
+}
+
 /* Grows with the data that has come, never by what was declared, to needed bytes or up to most. */
 static int reserve(struct rmpp_buffer *buffer, struct rmpp_common *common, size_t needed,
                    uint64_t most)
@@ -82,6 +92,8 @@ static int reserve(struct rmpp_buffer *buffer, struct rmpp_common *common, size_
     uint8_t *bytes = realloc(buffer->bytes, size);
     if (!bytes)
         return -ENOMEM;
+    if (size >= MAX_SPARE_CAPACITY)
+        ask_for_huge_pages(bytes, size);
     common->held_bytes += size - buffer->capacity;
     buffer->bytes = bytes;
     buffer->capacity = size;
@@ -187,12 +199,18 @@ static void update_steady(struct rmpp_receiver *receiver, const struct rmpp_comm
     const struct rmpp_buffer *buffer = &receiver->buffer;
     const uint32_t size = segment_size(receiver);
     uint32_t last = receiver->acks_due ? receiver->window_last : next_ack(receiver, common) - 1;
+    const uint64_t room = MIN(buffer->capacity - buffer->used,
+                              most_bytes(receiver, common) - (uint64_t)receiver->received * size);
 
-    last = rmpp_min(last, receiver->received + (buffer->capacity - buffer->used) / size);
-    last = rmpp_min(last, most_bytes(receiver, common) / size);
+    if (receiver->early_count || receiver->complete) {
+        receiver->steady_last = 0;
+        return;
+    }
+    if ((uint64_t)(last - receiver->received) * size > room)
+        last = rmpp_min(last, receiver->received + room / size);
     if (receiver->declared)
         last = rmpp_min(last, (receiver->declared - 1) / RMPP_PAYLOAD_SIZE);
-    receiver->steady_last = receiver->early_count || receiver->complete ? 0 : last;
+    receiver->steady_last = last;
 }
 
 int receiver_take(struct rmpp_receiver *receiver, struct rmpp_common *common, const uint8_t *mad)

@@ -46,7 +46,7 @@ static inline void receiver_take_steady(struct rmpp_receiver *receiver, const ui
 
     receiver->buffer.used += MAD_SIZE - receiver->header_size;
     receiver->received++;
-    rmpp_copy_data(end, mad + receiver->header_size, receiver->header_size);
+    memcpy(end, mad + receiver->header_size, MAD_SIZE - receiver->header_size);
 }
 
 #endif

@@ -51,17 +51,6 @@ static inline int rmpp_error_of(uint8_t status)
     return rmpp_is_abort_status(status) ? RMPP_ABORT_ERROR_BASE - status : MADRMPP_ERR_STOPPED;
 }
 
-/* Copies a full segment's data. A constant size lets the compiler do it in a few moves. */
-static inline void rmpp_copy_data(uint8_t *to, const uint8_t *from, uint32_t header_size)
-{
-    if (header_size == SA_HEADER_END)
-        memcpy(to, from, MAD_SIZE - SA_HEADER_END);
-    else if (header_size == VENDOR_HEADER_END)
-        memcpy(to, from, MAD_SIZE - VENDOR_HEADER_END);
-    else
-        memcpy(to, from, MAD_SIZE - DEVICE_HEADER_END);
-}
-
 /* These two return 0, or the error of the ABORT that the MAD deserves. declared is the first
  * segment's PayloadLength. */
 int rmpp_check_header(const uint8_t *mad);

@@ -156,7 +156,7 @@ static void fill_segment(const struct rmpp_sender *sender, uint32_t number, uint
     }
     if (number == 1 && sender->declares)
         wire_put(mad, RMPP_PAYLOAD_LENGTH, payload_length(sender, sender->total));
-    rmpp_copy_data(mad + sender->header_size, data, sender->header_size);
+    memcpy(mad + sender->header_size, data, segment_size(sender));
 }
 
 void sender_output(struct rmpp_sender *sender, struct rmpp_common *common, const uint8_t *header,

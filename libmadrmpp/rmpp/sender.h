@@ -83,8 +83,8 @@ static inline void sender_output_steady(struct rmpp_sender *sender, uint8_t *mad
     sender->highest = number;
     sender->timer_start = now;
     wire_put(mad, RMPP_SEGMENT, number);
-    rmpp_copy_data(mad + sender->header_size, sender_segment_data(sender, number),
-                   sender->header_size);
+    memcpy(mad + sender->header_size, sender_segment_data(sender, number),
+           MAD_SIZE - sender->header_size);
 }
 
 #endif

@@ -2,35 +2,43 @@
 
 #include <stdlib.h>
 
-static void make_key(struct transfer_key *key, const struct madrmpp_rmpp *engine,
-                     enum transfer_kind kind, const struct madrmpp_address *peer,
-                     const uint8_t *mad)
+static inline struct transfer_key make_key(const struct madrmpp_rmpp *engine,
+                                           enum transfer_kind kind,
+                                           const struct madrmpp_address *peer, const uint8_t *mad)
 {
-    memset(key, 0, sizeof *key);
-    key->kind = (uint8_t)kind;
-    key->mgmt_class = wire_get8(mad, MAD_CLASS);
-    key->tid = kind == REQUEST_OUT ? wire_get(mad, MAD_TID_LOW) : wire_get(mad, MAD_TID);
+    const uint64_t mgmt_class = wire_get(mad, MAD_CLASS);
+    struct transfer_key key = {
+        .tid = kind == REQUEST_OUT ? wire_get(mad, MAD_TID_LOW) : wire_get(mad, MAD_TID),
+        .kind_class_and_qpn =
+            (uint64_t)kind << 40 | mgmt_class << 32 | (kind == REQUEST_IN ? peer->qpn : 0),
+    };
+
     if (kind == REQUEST_OUT &&
-        (engine->common.options.any_responder || key->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE))
-        return;
+        (engine->common.options.any_responder || mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE))
+        return key;
     if (peer->has_grh)
-        key->peer.gid = peer->gid;
+        memcpy(key.peer.gid, &peer->gid, sizeof key.peer.gid);
     /* The answer to what we send may come back through another router. */
     if (kind == REQUEST_IN || !peer->has_grh)
-        key->peer.lid = peer->lid;
-    if (kind == REQUEST_IN)
-        key->qpn = peer->qpn;
+        key.peer.lid = peer->lid;
+    return key;
 }
 
-struct madrmpp_transfer *table_find(const struct madrmpp_rmpp *engine, enum transfer_kind kind,
+static bool same_key(const struct transfer_key *one, const struct transfer_key *other)
+{
+    return one->tid == other->tid && one->kind_class_and_qpn == other->kind_class_and_qpn &&
+           one->peer.lid == other->peer.lid && one->peer.gid[0] == other->peer.gid[0] &&
+           one->peer.gid[1] == other->peer.gid[1];
+}
+
+struct madrmpp_transfer *table_find(struct madrmpp_rmpp *engine, enum transfer_kind kind,
                                     const struct madrmpp_address *peer, const uint8_t *mad)
 {
-    struct madrmpp_transfer *found;
-    struct transfer_key key;
+    const struct transfer_key key = make_key(engine, kind, peer, mad);
 
-    make_key(&key, engine, kind, peer, mad);
-    HASH_FIND(hh, engine->table, &key, sizeof key, found);
-    return found;
+    if (!engine->found || !same_key(&key, &engine->found->key))
+        HASH_FIND(hh, engine->table, &key, sizeof key, engine->found);
+    return engine->found;
 }
 
 int table_add(struct madrmpp_transfer *transfer)
@@ -45,16 +53,21 @@ int table_add(struct madrmpp_transfer *transfer)
         table_remove(old);
         transfer_settle(old);
     }
-    make_key(&transfer->key, engine, transfer->kind, &transfer->peer, transfer->header);
+    transfer->key = make_key(engine, transfer->kind, &transfer->peer, transfer->header);
     HASH_ADD(hh, engine->table, key, sizeof transfer->key, transfer);
     transfer->in_table = transfer->hh.tbl;
-    return transfer->in_table ? 0 : -ENOMEM;
+    if (!transfer->in_table)
+        return -ENOMEM;
+    engine->found = transfer;
+    return 0;
 }
 
 void table_remove(struct madrmpp_transfer *transfer)
 {
     if (transfer->in_table)
         HASH_DEL(transfer->engine->table, transfer);
+    if (transfer->engine->found == transfer)
+        transfer->engine->found = NULL;
     transfer->in_table = false;
 }
 

@@ -162,9 +162,7 @@ static uint64_t deadline(const struct madrmpp_transfer *transfer)
         return clock_earlier(transfer->active_at + options->idle_timeout_ms * MILLISECOND,
                              total_deadline(transfer));
     default:
-        return transfer->queued[QUEUE_LINGERING] && !transfer_has_output(transfer)
-                   ? transfer->active_at + options->linger_ms * MILLISECOND
-                   : NEVER;
+        return NEVER;
     }
 }
 
@@ -172,9 +170,7 @@ static void time_out(struct madrmpp_transfer *transfer, uint64_t now)
 {
     struct rmpp_common *common = &transfer->engine->common;
 
-    if (transfer->phase == ENDED) {
-        table_remove(transfer);
-    } else if (transfer->phase == AWAITING_RESPONSE) {
+    if (transfer->phase == AWAITING_RESPONSE) {
         if (repeats_request(transfer) && transfer->retries--) {
             transfer->phase = SENDING_WHOLE;
             common->counters.retransmissions++;
@@ -206,6 +202,9 @@ static void linger(struct madrmpp_transfer *transfer)
 
     if (!lingers)
         table_remove(transfer);
+    timers_cancel(&transfer->engine->timers, &transfer->timer);
+    /* To the back, which keeps the queue in order of activity. */
+    transfer_enqueue(transfer, QUEUE_LINGERING, false);
     transfer_enqueue(transfer, QUEUE_LINGERING, lingers);
     if (transfer->tally != &transfer->engine->refusals)
         transfer_count_in(transfer, lingers ? &transfer->engine->lingering : NULL);

@@ -1,5 +1,6 @@
-/* rmpp_pump engine|loop whole|stream BYTES OPEN SEGMENTS
+/* rmpp_pump engine|loop whole|pieces|stream BYTES OPEN SEGMENTS
  *
+ * A message is sent and received whole, or only received in pieces, or a stream at both ends.
  * Moves messages of BYTES, OPEN at a time, until SEGMENTS have gone: from one engine straight to
  * another, or in a plain loop that makes the same copies. Prints the nanoseconds for a segment, the
  * number of allocations and the peak memory in kilobytes. */
@@ -48,7 +49,7 @@ void *__wrap_realloc(void *old, size_t size)
 }
 
 static struct {
-    bool streams;
+    bool streams, in_pieces;
     uint64_t bytes, open, messages;
     uint8_t *source; /* A stream repeats its first chunk. */
     uint64_t started, delivered, delivered_bytes;
@@ -117,7 +118,7 @@ static void run_engines(void)
 {
     struct madrmpp_rmpp_options options = madrmpp_rmpp_defaults();
 
-    options.stream_requests = job.streams;
+    options.stream_requests = job.in_pieces;
     options.max_peer_transfers = options.max_transfers;
     if (madrmpp_rmpp_new(&options, &job.sender) || madrmpp_rmpp_new(&options, &job.receiver))
         errx(1, "no engine");
@@ -156,17 +157,18 @@ static void run_loop(uint64_t pieces)
     static uint8_t ring[CHUNK], out[CHUNK];
 
     for (uint64_t message = 0; message < job.messages; message++) {
-        uint8_t *whole = job.streams ? NULL : malloc(pieces * LOOP_PIECE);
+        uint8_t *whole = job.in_pieces ? NULL : malloc(pieces * LOOP_PIECE);
 
         if (whole)
             copy_pieces(whole, job.source, pieces);
         free(whole);
-        for (uint64_t done = 0; job.streams && done < pieces; done += CHUNK_PIECES) {
+        for (uint64_t done = 0; job.in_pieces && done < pieces; done += CHUNK_PIECES) {
             const uint64_t count = MIN(CHUNK_PIECES, pieces - done);
 
-            memcpy(ring, job.source, count * LOOP_PIECE);
+            if (job.streams)
+                memcpy(ring, job.source, count * LOOP_PIECE);
             escape(ring);
-            copy_pieces(out, ring, count);
+            copy_pieces(out, job.streams ? ring : job.source + done * LOOP_PIECE, count);
         }
     }
 }
@@ -176,8 +178,9 @@ int main(int argc, char **argv)
     struct rusage usage;
 
     if (argc != 6)
-        errx(2, "usage: engine|loop whole|stream BYTES OPEN SEGMENTS");
+        errx(2, "usage: engine|loop whole|pieces|stream BYTES OPEN SEGMENTS");
     job.streams = strcmp(argv[2], "stream") == 0;
+    job.in_pieces = strcmp(argv[2], "whole") != 0;
     job.bytes = strtoull(argv[3], NULL, 10);
     job.open = strtoull(argv[4], NULL, 10);
 
