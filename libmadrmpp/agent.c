@@ -12,6 +12,7 @@ enum {
     /* MADs read between two turns to send, and turns in one call of process. */
     READ_BATCH = 32,
     BATCHES = 8,
+    WRITES_PER_CLOCK_READING = 8,
 };
 
 #define LONGEST_PAUSE (100 * MILLISECOND)
@@ -96,6 +97,7 @@ static int start(struct madrmpp_agent *agent, const struct madrmpp_port *port,
     int error = madrmpp_rmpp_new(&rmpp, &agent->engine);
     if (error || (error = make_room(agent, MAD_SIZE)))
         return error;
+    agent->engine->defers_timers = true;
     agent->fd = open_device(port);
     return agent->fd < 0 ? agent->fd : register_class(agent, options);
 }
@@ -151,12 +153,15 @@ static int write_mad(struct madrmpp_agent *agent, const struct madrmpp_output *o
 static void flush(struct madrmpp_agent *agent)
 {
     struct madrmpp_output output;
+    uint64_t now = clock_now();
 
-    while (madrmpp_rmpp_output(agent->engine, &output, clock_now())) {
+    for (unsigned count = 1; madrmpp_rmpp_output(agent->engine, &output, now); count++) {
         const int error = write_mad(agent, &output);
 
         if (error)
             madrmpp_rmpp_undelivered(agent->engine, output.peer, output.mad, error);
+        if (count % WRITES_PER_CLOCK_READING == 0)
+            now = clock_now();
     }
 }
 
@@ -216,7 +221,7 @@ int madrmpp_agent_timeout(const struct madrmpp_agent *agent)
 }
 
 /* Returns 0, -EAGAIN if nothing waits, or the device's error. */
-static int read_mad(struct madrmpp_agent *agent)
+static int read_mad(struct madrmpp_agent *agent, uint64_t now)
 {
     int length = (int)agent->capacity;
 
@@ -228,7 +233,7 @@ static int read_mad(struct madrmpp_agent *agent)
         madrmpp_rmpp_undelivered(agent->engine, &peer, agent->umad->data,
                                  -(int)agent->umad->status);
     else
-        madrmpp_rmpp_input(agent->engine, &peer, agent->umad->data, (size_t)length, clock_now());
+        madrmpp_rmpp_input(agent->engine, &peer, agent->umad->data, (size_t)length, now);
     return 0;
 }
 
@@ -236,11 +241,15 @@ int madrmpp_agent_process(struct madrmpp_agent *agent)
 {
     int error = 0;
 
-    for (int batch = 0; batch < BATCHES && !error; batch++) {
+    for (int batch = 1; batch <= BATCHES && !error; batch++) {
+        const uint64_t now = clock_now();
+
         for (int i = 0; i < READ_BATCH && !error; i++)
-            error = read_mad(agent);
+            error = read_mad(agent, now);
+        agent->engine->defers_timers = !error && batch < BATCHES;
         flush(agent);
     }
+    agent->engine->defers_timers = true;
     return error == -EAGAIN || error == -EINTR ? 0 : error;
 }
 

@@ -34,6 +34,8 @@ SYSTEM_TESTS += \
 	tests/system/rmpp_memory.sh
 
 EXTRA_DIST += \
+	tests/bench/rmpp.sh \
+	tests/interop/guest/boot.sh \
 	tests/interop/guest/init.sh \
 	tests/interop/guest/rmpp.sh \
 	tests/interop/lib.sh \

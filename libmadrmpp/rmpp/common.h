@@ -5,6 +5,10 @@
 #include "libmadrmpp/clock.h"
 #include "libmadrmpp/rmpp/segment.h"
 
+enum {
+    RMPP_MAX_SPARES = 4
+};
+
 struct rmpp_round_trip {
     uint64_t smoothed; /* 0 until measured. */
     uint64_t variation;
@@ -21,7 +25,8 @@ struct rmpp_common {
     struct madrmpp_rmpp_counters counters;
     struct rmpp_round_trip round_trip; /* The latest, as a new sender's first guess. */
     uint64_t held_bytes;
-    struct rmpp_buffer spare; /* The last event's, for the next receiver that needs one. */
+    struct rmpp_buffer spares[RMPP_MAX_SPARES]; /* From past events, for receivers to use again. */
+    uint32_t spare_count;
 };
 
 #endif

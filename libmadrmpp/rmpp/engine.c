@@ -49,7 +49,8 @@ void madrmpp_rmpp_free(struct madrmpp_rmpp *engine)
     while (!TAILQ_EMPTY(&engine->queues[QUEUE_ALL]))
         transfer_free(TAILQ_FIRST(&engine->queues[QUEUE_ALL]));
     free(engine->lent.bytes);
-    free(engine->common.spare.bytes);
+    while (engine->common.spare_count)
+        free(engine->common.spares[--engine->common.spare_count].bytes);
     free(engine);
 }
 

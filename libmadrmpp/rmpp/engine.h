@@ -109,6 +109,7 @@ struct madrmpp_rmpp {
     uint32_t refusals; /* Answers to MADs that have no transfer. */
     uint32_t lingering;
     bool is_closing;
+    bool defers_timers; /* Set while the answers that they wait for may lie unread. */
 };
 
 struct madrmpp_transfer *table_find(struct madrmpp_rmpp *engine, enum transfer_kind kind,

@@ -93,6 +93,13 @@ static struct madrmpp_transfer *owner_of(struct timer *timer)
     return (struct madrmpp_transfer *)((char *)timer - offsetof(struct madrmpp_transfer, timer));
 }
 
+static void run_timers(struct madrmpp_rmpp *engine, uint64_t now)
+{
+    while (engine->timers.first && engine->timers.first->due <= now)
+        transfer_run_timer(owner_of(engine->timers.first), now);
+    engine_forget(engine, now);
+}
+
 __attribute__((noinline)) static bool output_any(struct madrmpp_rmpp *engine,
                                                  struct madrmpp_output *output, uint64_t now)
 {
@@ -101,9 +108,8 @@ __attribute__((noinline)) static bool output_any(struct madrmpp_rmpp *engine,
     /* Steady output may have used up its window. */
     if (transfer && transfer->phase == SENDING)
         transfer_settle(transfer);
-    while (engine->timers.first && engine->timers.first->due <= now)
-        transfer_run_timer(owner_of(engine->timers.first), now);
-    engine_forget(engine, now);
+    if (!engine->defers_timers)
+        run_timers(engine, now);
     transfer = TAILQ_FIRST(&engine->queues[QUEUE_OUTPUT]);
     transfer_hold(&engine->speaker, transfer);
     if (!transfer)

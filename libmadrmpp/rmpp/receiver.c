@@ -52,8 +52,9 @@ void receiver_release(struct rmpp_receiver *receiver, struct rmpp_common *common
 
 void receiver_recycle(struct rmpp_common *common, struct rmpp_buffer *buffer)
 {
-    if (!common->spare.bytes && buffer->capacity <= MAX_SPARE_CAPACITY)
-        common->spare = *buffer;
+    if (buffer->bytes && buffer->capacity <= MAX_SPARE_CAPACITY &&
+        common->spare_count < RMPP_MAX_SPARES)
+        common->spares[common->spare_count++] = *buffer;
     else
         free(buffer->bytes);
     *buffer = (struct rmpp_buffer){0};
@@ -67,27 +68,32 @@ static void ask_for_huge_pages(uint8_t *bytes, size_t size)
     madvise(bytes - into_page, into_page + size, MADV_HUGEPAGE);
 }
 
+/* A spare may be far too large, so it is used only while memory is plentiful. */
+static void take_spare(struct rmpp_buffer *buffer, struct rmpp_common *common)
+{
+    const struct rmpp_buffer *spare = &common->spares[common->spare_count - 1];
+
+    if (common->held_bytes + spare->capacity > common->options.max_held_bytes / 4)
+        return;
+    *buffer = (struct rmpp_buffer){.bytes = spare->bytes, .capacity = spare->capacity};
+    common->held_bytes += spare->capacity;
+    common->spare_count--;
+}
+
 /* Grows with the data that has come, never by what was declared, to needed bytes or up to most. */
 static int reserve(struct rmpp_buffer *buffer, struct rmpp_common *common, size_t needed,
                    uint64_t most)
 {
-    const uint64_t budget = common->options.max_held_bytes - common->held_bytes + buffer->capacity;
-    const size_t capacity = MIN(MAX(GROWTH * buffer->capacity, FIRST_CAPACITY), most);
-
+    if (!buffer->bytes && common->spare_count)
+        take_spare(buffer, common);
     if (needed <= buffer->capacity)
         return 0;
+
+    const uint64_t budget = common->options.max_held_bytes - common->held_bytes + buffer->capacity;
     if (needed > budget)
         return MADRMPP_ERR_TOO_LARGE;
-    /* The spare may be far too large, so it is lent only while memory is plentiful. */
-    if (!buffer->bytes && common->spare.capacity >= needed &&
-        common->held_bytes + common->spare.capacity <= common->options.max_held_bytes / 4) {
-        buffer->bytes = common->spare.bytes;
-        buffer->capacity = common->spare.capacity;
-        common->held_bytes += buffer->capacity;
-        common->spare = (struct rmpp_buffer){0};
-        return 0;
-    }
 
+    const size_t capacity = MIN(MAX(GROWTH * buffer->capacity, FIRST_CAPACITY), most);
     const size_t size = MAX(needed, MIN(capacity, buffer->capacity / 2 + budget / 2));
     uint8_t *bytes = realloc(buffer->bytes, size);
     if (!bytes)

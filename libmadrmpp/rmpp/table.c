@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+/* With many transfers, each step along a chain misses the cache, so chains are kept short. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 5U
+
 static inline struct transfer_key make_key(const struct madrmpp_rmpp *engine,
                                            enum transfer_kind kind,
                                            const struct madrmpp_address *peer, const uint8_t *mad)

@@ -41,6 +41,11 @@ ip link set lo up
 ip link set eth0 up
 ip address add "192.0.2.$GUEST/24" dev eth0
 ip address add "2001:db8::$GUEST/64" dev eth0
+# RoCE gives neighbour discovery one second, which a busy host can miss.
+other=$((3 - GUEST))
+for address in "192.0.2.$other" "2001:db8::$other"; do
+    /usr/bin/ip neighbour add "$address" lladdr "52:54:00:00:00:0$other" dev eth0
+done
 /usr/bin/rdma link add rxe0 type rxe netdev eth0
 
 gid_index() {
