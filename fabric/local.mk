@@ -90,6 +90,9 @@ FABRIC_PARTS = fabric/keeper/libkeeper.la fabric/libfabric.la fabric/topology/li
 PRELOAD_PARTS = fabric/libfabric.la libmadrmpp/libengines.la
 include fabric/devices/rdmacm/local.mk
 
+include fabric/transport/local.mk
+include fabric/devices/verbs/local.mk
+
 pkglib_LTLIBRARIES += fabric/libmadfabric.la
 fabric_libmadfabric_la_LIBADD = $(PRELOAD_PARTS)
 fabric_libmadfabric_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wl,-z,defs \

@@ -33,6 +33,7 @@ endpoint_id inbox_open(const struct fabric *fabric, uint32_t host, uint32_t ring
         inbox->opened_issm = false;
         inbox->ring_size = ring_size;
         atomic_store(&inbox->armed, 0);
+        atomic_store(&inbox->has_groups, false);
 
         const endpoint_id id = inbox_last_id(fabric, inbox);
         atomic_store(&inbox->id, id);

@@ -1,0 +1,214 @@
+/* Puts queue pairs' bursts into rings, and keeps the turn of those that find no room. */
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "fabric/devices/verbs/traffic.h"
+#include "libmadrmpp/clock.h"
+#include "libmadrmpp/wire/packet.h"
+
+/* After this, unreliable packets for a program that has stopped are dropped, as a switch would. */
+#define STALL_TIME SECOND
+
+enum outcome {
+    SENT,
+    NOTHING_TO_SEND,
+    NO_ROOM
+};
+
+static void join(struct qp *qp, struct qp **list)
+{
+    qp->list = list;
+    DL_APPEND(*list, qp);
+}
+
+void transmit_cancel(struct qp *qp)
+{
+    if (qp->list)
+        DL_DELETE(*qp->list, qp);
+    qp->list = NULL;
+}
+
+void transmit_later(struct qp *qp)
+{
+    if (!qp->list)
+        join(qp, &qp->adapter->ready);
+}
+
+static struct backlog *backlog_for(struct adapter *adapter, endpoint_id peer)
+{
+    struct backlog *backlog;
+
+    LL_SEARCH_SCALAR(adapter->backlogs, backlog, peer, peer);
+    if (!backlog && (backlog = calloc(1, sizeof(*backlog)))) {
+        backlog->peer = peer;
+        LL_APPEND(adapter->backlogs, backlog);
+    }
+    return backlog;
+}
+
+static void tally(struct way *way, const struct burst *burst, uint32_t size)
+{
+    /* The headers after the BTH, less what a burst has as payload. */
+    static const uint8_t extensions[] = {
+        [OP_WRITE] = RETH_SIZE,
+        [OP_READ] = RETH_SIZE,
+        [OP_COMPARE_SWAP] = ATOMIC_ETH_SIZE - 2 * ATOMIC_SIZE,
+        [OP_FETCH_ADD] = ATOMIC_ETH_SIZE - ATOMIC_SIZE,
+        [OP_ACK] = AETH_SIZE,
+        [OP_READ_RESPONSE] = AETH_SIZE,
+        [OP_ATOMIC_RESPONSE] = AETH_SIZE,
+    };
+    const uint32_t payload_size = burst_payload_size(size);
+
+    way->packets += packets_for(payload_size, burst->mtu_bits);
+    way->bytes += payload_size + extensions[burst->operation];
+}
+
+/* Returns the burst's size, or 0. */
+static uint32_t write_burst(struct qp *qp, struct burst *burst, uint32_t room)
+{
+    const uint32_t size = transport_output(&qp->transport, burst, room);
+
+    if (size) {
+        burst->stamp = qp->way.stamp;
+        tally(&qp->way, burst, size);
+    }
+    return size;
+}
+
+static enum outcome send_in_place(struct qp *qp, struct ring *ring)
+{
+    struct burst *burst = ring_reserve(ring, LONGEST_RECORD);
+
+    if (!burst)
+        return NO_ROOM;
+
+    const uint32_t size = write_burst(qp, burst, BURST_ROOM);
+
+    if (!size)
+        return NOTHING_TO_SEND;
+    ring_commit(ring, size);
+    inbox_notify(inbox_of(adapter_fabric(qp->adapter), qp->way.peer));
+    return SENT;
+}
+
+static struct burst *scratch_burst(struct adapter *adapter)
+{
+    return (void *)(adapter->scratch + RING_MARK_SIZE);
+}
+
+static enum outcome send_by_copy(struct qp *qp, struct ring *ring)
+{
+    struct burst *burst = scratch_burst(qp->adapter);
+
+    if (ring && !ring_reserve(ring, LONGEST_RECORD))
+        return NO_ROOM;
+
+    const uint32_t size = write_burst(qp, burst, ONE_PACKET);
+
+    if (!size)
+        return NOTHING_TO_SEND;
+    way_carry(qp, burst, size);
+    return SENT;
+}
+
+static enum outcome wait_for_room(struct qp *qp)
+{
+    struct backlog *backlog = backlog_for(qp->adapter, qp->way.peer);
+
+    if (backlog && backlog->is_stalled && qp->verbs.qp_type != IBV_QPT_RC) {
+        fabric_count_drop(adapter_fabric(qp->adapter), DROP_OVERRUN);
+        return write_burst(qp, scratch_burst(qp->adapter), BURST_ROOM) ? SENT : NOTHING_TO_SEND;
+    }
+    if (backlog && qp->list != &backlog->waiting) {
+        transmit_cancel(qp);
+        join(qp, &backlog->waiting);
+    }
+    return NO_ROOM;
+}
+
+static enum outcome send_next(struct qp *qp)
+{
+    if ((!transport_has_requests(&qp->transport) && !transport_has_responses(&qp->transport)) ||
+        !way_find(qp))
+        return NOTHING_TO_SEND;
+
+    struct way *way = &qp->way;
+    struct ring *ring =
+        way->peer ? channels_ring_to(&qp->adapter->endpoint.channels, way->peer) : NULL;
+    const bool is_request = !transport_has_responses(&qp->transport);
+    const enum outcome outcome =
+        ring && way->is_plain ? send_in_place(qp, ring) : send_by_copy(qp, ring);
+
+    if (outcome == SENT && ring && is_request)
+        way->sent_up_to = ring->position;
+    return outcome == NO_ROOM ? wait_for_room(qp) : outcome;
+}
+
+void transmit(struct qp *qp)
+{
+    enum outcome outcome;
+
+    do
+        outcome = send_next(qp);
+    while (outcome == SENT);
+    if (outcome == NOTHING_TO_SEND)
+        transmit_cancel(qp);
+    if (!qp->is_active)
+        adapter_activate(qp);
+}
+
+static bool has_room(struct adapter *adapter, const struct backlog *backlog)
+{
+    struct ring *ring = channels_ring_to(&adapter->endpoint.channels, backlog->peer);
+
+    return !ring || ring_reserve(ring, LONGEST_RECORD);
+}
+
+static void transmit_first(struct qp **list)
+{
+    struct qp *qp = *list;
+
+    transmit_cancel(qp);
+    transmit(qp);
+}
+
+bool transmit_waiting(struct adapter *adapter)
+{
+    bool moved = false;
+
+    for (struct backlog **link = &adapter->backlogs, *backlog; (backlog = *link);) {
+        while (backlog->waiting && has_room(adapter, backlog)) {
+            transmit_first(&backlog->waiting);
+            backlog->is_stalled = false;
+            moved = true;
+        }
+        if (backlog->waiting || (backlog->is_stalled && !has_room(adapter, backlog))) {
+            link = &backlog->next;
+        } else {
+            *link = backlog->next;
+            free(backlog);
+        }
+    }
+    while (adapter->ready)
+        transmit_first(&adapter->ready);
+    return moved;
+}
+
+void transmit_watch_backlogs(struct adapter *adapter, uint64_t now)
+{
+    struct backlog *backlog;
+
+    LL_FOREACH (adapter->backlogs, backlog) {
+        const struct ring *ring = channels_ring_to(&adapter->endpoint.channels, backlog->peer);
+
+        if (ring && ring->position != backlog->position) {
+            backlog->position = ring->position;
+            backlog->since = now;
+        } else if (!backlog->is_stalled && now - backlog->since > STALL_TIME) {
+            backlog->is_stalled = true;
+            for (struct qp *qp; (qp = backlog->waiting); transmit_later(qp))
+                transmit_cancel(qp);
+        }
+    }
+}
