@@ -37,6 +37,8 @@ fabric_libfabric_la_SOURCES = \
 	fabric/router/next_hop.h \
 	fabric/router/route.c \
 	fabric/router/route.h \
+	fabric/router/service_levels.c \
+	fabric/router/service_levels.h \
 	fabric/state/control.c \
 	fabric/state/control.h \
 	fabric/state/fabric.c \

@@ -15,6 +15,7 @@
 #include "fabric/keeper/capture.h"
 #include "fabric/keeper/clients.h"
 #include "fabric/keeper/directory.h"
+#include "fabric/router/service_levels.h"
 #include "fabric/state/control.h"
 #include "libmadrmpp/clock.h"
 
@@ -91,7 +92,13 @@ static void follow_start(struct keeper *keeper)
         else if (!opensm->is_starting && keeper->plan->opensm.plugin && !opensm_has_plugin(opensm))
             blame_opensm(keeper, opensm, "did not load the plugin (try --no-plugin)");
     }
-    if (all_up)
+    if (!all_up || keeper->ending)
+        return;
+
+    const int error = service_levels_start(keeper->plan->fabric);
+    if (error)
+        give_up(keeper, "cannot start the routers: %s", strerror(-error));
+    else
         report(keeper, KEEPER_READY);
 }
 

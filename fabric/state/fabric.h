@@ -91,6 +91,7 @@ struct fabric_header {
     alignas(CACHE_LINE) pthread_mutex_t lock; /* For changes only; packets never take it. */
     _Atomic uint32_t endpoints_used, agents_used, next_qpn_block;
     _Atomic uint64_t rings_made;
+    _Atomic uint32_t router_endpoint; /* router/service_levels.h */
     struct faults faults;
     _Atomic uint64_t fault_draws;
     _Atomic uint64_t drops[DROP_REASONS];
@@ -154,6 +155,7 @@ struct subnet_state {
     uint32_t first_router_port, router_port_count; /* Likewise. */
     uint8_t distance[MAX_SUBNETS];                 /* Routers to cross, or UNREACHABLE. */
     _Atomic uint8_t tclass_sl[256];                /* For packets that routers send into it. */
+    atomic_bool routers_were_swept;
 };
 
 /* An endpoint's slot in the low half, and how often the slot was taken in the high. Never 0. */

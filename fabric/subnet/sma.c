@@ -2,6 +2,8 @@
 
 #include <infiniband/umad_sm.h>
 
+#include "fabric/router/service_levels.h"
+
 enum {
     NODE_BASE_VERSION = WIRE_FIELD(0, 0, 8),
     NODE_CLASS_VERSION = WIRE_FIELD(1, 0, 8),
@@ -117,6 +119,7 @@ static int answer_attribute(struct agent_request *request, uint16_t attribute)
     case UMAD_SM_ATTR_NODE_DESC:
         return node_description(request);
     case UMAD_SM_ATTR_NODE_INFO:
+        service_levels_note_sweep(request->fabric, request->entry_port);
         return node_info(request);
     case UMAD_SM_ATTR_SWITCH_INFO:
         return switch_info(request);
