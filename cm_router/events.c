@@ -134,6 +134,11 @@ static int sleep_limit(const struct madrmpp_cm *cm, uint64_t deadline)
                             clock_earlier(clock_earlier(deadline, sa), cm->calls->deadline(cm)));
 }
 
+static bool has_news(const struct madrmpp_cm *cm, const struct queued_event *last)
+{
+    return cm->events && cm->events->prev != last;
+}
+
 /* One turn, which sleeps no later than the deadline. */
 static int gather(struct madrmpp_cm *cm, uint64_t deadline)
 {
@@ -141,13 +146,14 @@ static int gather(struct madrmpp_cm *cm, uint64_t deadline)
     struct pollfd sources[SOURCES];
     int error;
 
+    lookup_start_caching(cm);
     if (++cm->rounds % ROUNDS_PER_POLL) {
         error = cm->calls->serve(cm);
-        if (error || (cm->events && cm->events->prev != last))
+        if (error || has_news(cm, last))
             return error;
     }
     list_sources(cm, sources);
-    if (poll(sources, SOURCES, sleep_limit(cm, deadline)) < 0)
+    if (poll(sources, SOURCES, has_news(cm, last) ? 0 : sleep_limit(cm, deadline)) < 0)
         return -errno;
     if (sources[FROM_SA].revents || (cm->sa && !madrmpp_sa_timeout(cm->sa)))
         if ((error = madrmpp_sa_process(cm->sa)))

@@ -69,20 +69,21 @@ void handle_read_port(struct madrmpp_cm *cm)
     }
 }
 
-/* Where librdmacm works, the kernel's CM is loaded and owns the class. */
+/* Asking librdmacm would make Linux load its CM, which then takes the class from everyone. */
+static bool kernel_has_cm(void)
+{
+    const int fd = open("/dev/infiniband/rdma_cm", O_RDWR | O_CLOEXEC);
+
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
 static int open_route(struct madrmpp_cm *cm)
 {
-    const enum madrmpp_cm_route wanted = cm->options.route;
-
-    if (wanted != MADRMPP_CM_ROUTE_OWN) {
-        const int error = kernel_route_open(cm);
-
-        cm->options.route = MADRMPP_CM_ROUTE_KERNEL;
-        if (error != MADRMPP_ERR_NO_KERNEL_CM || wanted == MADRMPP_CM_ROUTE_KERNEL)
-            return error;
-    }
-    cm->options.route = MADRMPP_CM_ROUTE_OWN;
-    return own_route_open(cm);
+    if (cm->options.route == MADRMPP_CM_ROUTE_ANY)
+        cm->options.route = kernel_has_cm() ? MADRMPP_CM_ROUTE_KERNEL : MADRMPP_CM_ROUTE_OWN;
+    return has_own_route(cm) ? own_route_open(cm) : kernel_route_open(cm);
 }
 
 static int open_sa(struct madrmpp_cm *cm)
@@ -138,6 +139,7 @@ void madrmpp_cm_close(struct madrmpp_cm *cm)
         madrmpp_cm_unlisten(cm->listeners);
     if (cm->calls)
         cm->calls->close(cm);
+    madrmpp_cache_free(cm->cache);
     if (cm->sa)
         madrmpp_sa_close(cm->sa);
     if (cm->verbs)

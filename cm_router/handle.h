@@ -7,8 +7,8 @@
 
 #include <utlist.h>
 
+#include <madrmpp/cache.h>
 #include <madrmpp/cm.h>
-#include <madrmpp/sa.h>
 
 #include "cm_router/engine/engine.h"
 #include "cm_router/flow_path.h"
@@ -58,6 +58,8 @@ struct madrmpp_cm {
     uint8_t max_initiator_depth;
     struct ibv_context *verbs;
     struct madrmpp_sa *sa; /* NULL without umad, and on Ethernet. */
+    struct madrmpp_cache *cache;
+    uint32_t uncached_lookups;
     int epoll_fd;
     int failure; /* An event was lost for want of memory. */
     uint32_t rounds;
@@ -191,6 +193,9 @@ void lookup_start(struct madrmpp_connection *connection, const struct madrmpp_pa
                   uint64_t components, uint64_t deadline, lookup_callback *callback);
 void lookup_cancel(struct madrmpp_connection *connection);
 void lookup_forget(struct madrmpp_cm *cm, const struct madrmpp_gid *dgid);
+
+/* Blocks briefly, once, so it must not be called from a callback. */
+void lookup_start_caching(struct madrmpp_cm *cm);
 
 /* attempt.c */
 void attempt_found_path(struct madrmpp_connection *connection, int status,

@@ -412,10 +412,13 @@ static int path_of(const struct madrmpp_connection *connection, struct madrmpp_p
 {
     const int error = rdma_id_path(id_of(connection), path);
 
-    /* For a routed request, Linux records only the path bits. */
-    if (!error)
-        path->slid |= connection->cm->port.lid;
-    return error;
+    if (error)
+        return error;
+    /* For a routed request, Linux records only the path bits, and on Ethernet the LIDs are junk. */
+    path->slid |= connection->cm->port.lid;
+    if (connection->cm->port.is_ethernet)
+        path->slid = path->dlid = 0;
+    return 0;
 }
 
 static const struct route_calls calls = {

@@ -155,7 +155,9 @@ static void complete(struct lane *lane, const struct ibv_wc *done)
     const uint32_t immediate = be32toh(done->imm_data);
 
     if (done->status == IBV_WC_WR_FLUSH_ERR) {
-        lane_fail(lane, STREAM_ERR_CUT_SHORT, 0);
+        /* Our own disconnect flushes the queues, and its DREP is still to come. */
+        if (!lane->settled)
+            lane_fail(lane, STREAM_ERR_CUT_SHORT, 0);
     } else if (done->status) {
         lane->report.work_status = done->status;
         lane_fail(lane,

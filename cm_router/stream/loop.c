@@ -67,6 +67,7 @@ static void follow(struct stream *stream, const struct madrmpp_cm_event *event)
         break;
     case MADRMPP_CM_MIGRATED:
         lane->report.migrations++;
+        lane->quiet_ticks = 0;
         stream->calls->on_path(stream->calls->context, &lane->report);
         break;
     case MADRMPP_CM_DISCONNECTED:
@@ -80,6 +81,14 @@ static void follow(struct stream *stream, const struct madrmpp_cm_event *event)
     }
 }
 
+/* A QP migrates only once its retries have run out, however long they take. */
+static bool can_migrate(const struct lane *lane)
+{
+    struct madrmpp_path alternate;
+
+    return !madrmpp_cm_alternate_path(lane->report.connection, &alternate);
+}
+
 /* RC notices a dead peer only when it sends, so an idle lane writes nothing now and then. */
 static void tick(struct lane *lane)
 {
@@ -89,7 +98,8 @@ static void tick(struct lane *lane)
         lane->quiet_ticks = 0;
     else if (lane->settled)
         lane->gone |= lane->quiet_ticks > GOODBYE_TICKS;
-    else if (lane->unfinished && quiet_ms > (uint64_t)lane->stream->timeout_ms)
+    else if (lane->unfinished && quiet_ms > (uint64_t)lane->stream->timeout_ms &&
+             !can_migrate(lane))
         lane_fail(lane, STREAM_ERR_SILENT, 0);
     else if (!lane->unfinished && lane->quiet_ticks >= PROBE_TICKS)
         lane_post(lane, IBV_WR_RDMA_WRITE, NO_PIECE, 0, 0, 0);

@@ -60,9 +60,10 @@ static void show_path(uint32_t number, const char *role, const struct madrmpp_pa
 
     fprintf(stderr,
             "connection %u: %s SLID %u, DLID %u, flow label %u, hop limit %u, TClass %u, SL %u, "
-            "MTU %u, DGID %s\n",
+            "MTU %u, rate %g, DGID %s\n",
             number, role, path->slid, path->dlid, path->flow_label, path->hop_limit, path->tclass,
-            path->sl, sa_mtu_bytes(path->mtu), madrmpp_gid_format(&path->dgid, gid));
+            path->sl, sa_mtu_bytes(path->mtu), sa_rate_mbps(path->rate) / 1000.0,
+            madrmpp_gid_format(&path->dgid, gid));
 }
 
 static void on_path(void *context, const struct stream_report *report)
