@@ -48,3 +48,8 @@ cm_router_libstream_la_SOURCES = \
 pkginclude_HEADERS += \
 	cm_router/include/madrmpp/cm.h \
 	cm_router/include/madrmpp/rdma_cm.h
+
+dist_man_MANS += \
+	man/madrmpp-cm.1 \
+	man/madrmpp_cm.3 \
+	man/madrmpp_rdma_cm.3

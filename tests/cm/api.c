@@ -1,0 +1,353 @@
+/* <madrmpp/cm.h> on whichever route the host has. One handle connects to its own port. */
+#include <arpa/inet.h>
+
+#include <madrmpp/cm.h>
+
+#include "libmadrmpp/clock.h"
+#include "tests/unit/suite.h"
+
+#define EXPECT(call, result) ck_assert_str_eq(madrmpp_strerror(call), madrmpp_strerror(result))
+
+static struct madrmpp_cm *cm;
+static struct madrmpp_listener *listener;
+static struct madrmpp_connection *client, *server;
+static struct madrmpp_cm_target target;
+static struct madrmpp_cm_event event;
+static struct ibv_pd *pd;
+static struct ibv_cq *cq;
+static struct ibv_qp *qps[2];
+static uint8_t pattern[256];
+static bool is_own;
+
+static void make_qps(enum ibv_qp_type type)
+{
+    struct ibv_qp_init_attr attr = {
+        .send_cq = cq, .recv_cq = cq, .cap = {4, 4, 1, 1, 0}, .qp_type = type, .sq_sig_all = 1};
+
+    for (int i = 0; i < 2; i++) {
+        if (qps[i])
+            ibv_destroy_qp(qps[i]);
+        ck_assert_ptr_nonnull(qps[i] = ibv_create_qp(pd, &attr));
+        EXPECT(madrmpp_cm_init_qp(cm, qps[i]), 0);
+    }
+}
+
+static void open_all(void)
+{
+    for (size_t i = 0; i < sizeof pattern; i++)
+        pattern[i] = (uint8_t)(i * 7 + 3);
+    EXPECT(madrmpp_cm_open(&cm, NULL), 0);
+    is_own = madrmpp_cm_route(cm) == MADRMPP_CM_ROUTE_OWN;
+    target = (struct madrmpp_cm_target){.gid = madrmpp_cm_port(cm)->gid, .service_id = 100};
+    pd = ibv_alloc_pd(madrmpp_cm_verbs(cm));
+    cq = ibv_create_cq(madrmpp_cm_verbs(cm), 16, NULL, NULL, 0);
+    make_qps(IBV_QPT_RC);
+    EXPECT(madrmpp_cm_listen(cm, 100, IBV_QPT_RC, 0, &listener, &listener), 0);
+}
+
+static void close_all(void)
+{
+    ibv_destroy_qp(qps[0]);
+    ibv_destroy_qp(qps[1]);
+    ibv_destroy_cq(cq);
+    ibv_dealloc_pd(pd);
+    madrmpp_cm_close(cm);
+}
+
+static struct madrmpp_cm_params with_data(struct ibv_qp *qp, size_t size)
+{
+    static uint32_t qpn = 0x500000;
+
+    return (struct madrmpp_cm_params){
+        .qp = qp, .qpn = qpn++, .private_data = pattern, .private_size = size};
+}
+
+static void expect_data(size_t size)
+{
+    ck_assert_uint_eq(event.private_size, size);
+    ck_assert_mem_eq(event.private_data, pattern, size);
+}
+
+static void await(struct madrmpp_connection *connection, enum madrmpp_cm_event_type type, int error)
+{
+    EXPECT(madrmpp_cm_await(connection, &event), error);
+    ck_assert_int_eq(event.type, type);
+}
+
+static void request(struct madrmpp_cm_params params)
+{
+    EXPECT(madrmpp_cm_connect(cm, &target, &params, &client), 0);
+    EXPECT(madrmpp_cm_wait(cm, &event, 20000), 0);
+    ck_assert_int_eq(event.type, MADRMPP_CM_REQUEST);
+    server = event.connection;
+}
+
+static int accept_with(struct madrmpp_cm_params params)
+{
+    return madrmpp_cm_accept(server, &params);
+}
+
+static int connect_with(struct madrmpp_cm_params params)
+{
+    return madrmpp_cm_connect(cm, &target, &params, &client);
+}
+
+static void establish(void)
+{
+    request(with_data(qps[0], 0));
+    EXPECT(accept_with(with_data(qps[1], 0)), 0);
+    await(client, MADRMPP_CM_ESTABLISHED, 0);
+    await(server, MADRMPP_CM_ESTABLISHED, 0);
+}
+
+static void send_across(struct ibv_qp *from, struct ibv_qp *to)
+{
+    struct ibv_send_wr *bad_send, send = {.opcode = IBV_WR_SEND};
+    struct ibv_recv_wr *bad_receive, receive = {0};
+    struct ibv_wc done;
+
+    ck_assert_int_eq(ibv_post_recv(to, &receive, &bad_receive), 0);
+    ck_assert_int_eq(ibv_post_send(from, &send, &bad_send), 0);
+    for (int i = 0; i < 2; i++) {
+        while (!ibv_poll_cq(cq, 1, &done))
+            ;
+        ck_assert_int_eq(done.status, IBV_WC_SUCCESS);
+    }
+}
+
+static void drive(const struct madrmpp_connection *connection, struct ibv_qp *qp)
+{
+    for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
+        struct ibv_qp_attr attr = {.qp_state = state};
+        int mask;
+
+        EXPECT(madrmpp_cm_qp_attr(connection, &attr, &mask), 0);
+        ck_assert_int_eq(ibv_modify_qp(qp, &attr, mask), 0);
+    }
+}
+
+static struct ibv_qp_attr state_of(struct ibv_qp *qp)
+{
+    struct ibv_qp_init_attr unused;
+    struct ibv_qp_attr attr;
+
+    ck_assert_int_eq(ibv_query_qp(qp, &attr, IBV_QP_STATE | IBV_QP_MAX_QP_RD_ATOMIC, &unused), 0);
+    return attr;
+}
+
+START_TEST(a_connection_carries_data_and_ends)
+{
+    if (_i) {
+        make_qps(IBV_QPT_UC);
+        EXPECT(madrmpp_cm_listen(cm, ++target.service_id, IBV_QPT_UC, 0, NULL, &listener), 0);
+    }
+    establish();
+    send_across(qps[0], qps[1]);
+    send_across(qps[1], qps[0]);
+    EXPECT(madrmpp_cm_disconnect(server, NULL, 0), 0);
+    await(client, MADRMPP_CM_DISCONNECTED, 0);
+    await(server, MADRMPP_CM_DISCONNECTED, 0);
+    ck_assert_int_eq(state_of(qps[0]).qp_state, IBV_QPS_ERR);
+    EXPECT(madrmpp_cm_await(client, NULL), -ENOTCONN);
+}
+END_TEST
+
+START_TEST(a_request_and_its_reply_carry_addresses_limits_and_data)
+{
+    struct madrmpp_cm_params params = with_data(qps[0], 56);
+
+    target.source_ip.v4 = (struct sockaddr_in){AF_INET, htons(7), {htonl(0x7f000005)}, {0}};
+    target.destination_ip.v4 = (struct sockaddr_in){AF_INET, 0, {htonl(0x7f000006)}, {0}};
+    params.has_limits = true;
+    params.initiator_depth = 3;
+    params.responder_resources = 2;
+    EXPECT(connect_with(with_data(qps[0], 57)), -EMSGSIZE);
+    request(params);
+    expect_data(56);
+    ck_assert_ptr_eq(event.context, &listener);
+    ck_assert_uint_eq(event.qpn, qps[0]->qp_num);
+    ck_assert_uint_eq(event.initiator_depth, 3);
+    ck_assert_mem_eq(&event.source_ip, &target.source_ip, sizeof target.source_ip.v4);
+    ck_assert_uint_eq(ntohs(event.destination_ip.v4.sin_port), 100);
+
+    EXPECT(accept_with(with_data(qps[1], 197)), -EMSGSIZE);
+    EXPECT(accept_with(with_data(qps[1], 196)), 0);
+    await(client, MADRMPP_CM_ESTABLISHED, 0);
+    expect_data(196);
+    await(server, MADRMPP_CM_ESTABLISHED, 0);
+    ck_assert_uint_eq(state_of(qps[0]).max_rd_atomic, 3);
+    ck_assert_uint_eq(state_of(qps[1]).max_rd_atomic, 2);
+}
+END_TEST
+
+START_TEST(refusals_have_their_reasons)
+{
+    struct madrmpp_listener *second;
+
+    EXPECT(madrmpp_cm_listen(cm, MADRMPP_SERVICE_IB(100), IBV_QPT_RC, 0, NULL, &second),
+           -EADDRINUSE);
+    request(with_data(qps[0], 0));
+    EXPECT(madrmpp_cm_reject(server, pattern, 149), -EMSGSIZE);
+    EXPECT(madrmpp_cm_reject(server, pattern, 148), 0);
+    await(client, MADRMPP_CM_FAILED, MADRMPP_ERR_REJECTED_BY_APPLICATION);
+    expect_data(148);
+
+    madrmpp_cm_unlisten(listener);
+    EXPECT(connect_with(with_data(qps[0], 0)), 0);
+    await(client, MADRMPP_CM_FAILED, MADRMPP_ERR_NO_LISTENER);
+    target.gid = madrmpp_gid_make(madrmpp_gid_prefix(&target.gid), 0xdead);
+    EXPECT(connect_with(with_data(qps[0], 0)), 0);
+    await(client, MADRMPP_CM_FAILED, MADRMPP_ERR_NO_PATH);
+}
+END_TEST
+
+START_TEST(a_connect_ends_by_its_deadline)
+{
+    const uint64_t start = clock_now();
+
+    target.timeout_ms = 1000;
+    request(with_data(qps[0], 0));
+    ck_assert_ptr_nonnull(strstr(madrmpp_strerror(madrmpp_cm_await(client, NULL)), "timed out"));
+    ck_assert_uint_ge(clock_now() - start, SECOND);
+    /* The kernel reports nothing about a request until it is accepted. */
+    if (is_own)
+        await(server, MADRMPP_CM_FAILED, MADRMPP_ERR_REJECTED - 4);
+}
+END_TEST
+
+START_TEST(a_release_tells_the_peer)
+{
+    establish();
+    madrmpp_cm_release(client);
+    await(server, MADRMPP_CM_DISCONNECTED, 0);
+}
+END_TEST
+
+static void reply_by_hand(void)
+{
+    request((struct madrmpp_cm_params){.qpn = qps[0]->qp_num});
+    drive(server, qps[1]);
+    EXPECT(accept_with((struct madrmpp_cm_params){.qpn = qps[1]->qp_num}), 0);
+    await(client, MADRMPP_CM_REPLY, 0);
+    drive(client, qps[0]);
+}
+
+START_TEST(a_caller_may_drive_its_own_qp)
+{
+    const int refusal = is_own ? -EMSGSIZE : MADRMPP_ERR_KERNEL_NO_PRIVATE_DATA;
+    const struct madrmpp_cm_params too_much = with_data(NULL, 225), most = with_data(NULL, 224);
+
+    reply_by_hand();
+    EXPECT(madrmpp_cm_accept(client, &too_much), refusal);
+    EXPECT(madrmpp_cm_accept(client, is_own ? &most : NULL), 0);
+    await(client, MADRMPP_CM_ESTABLISHED, 0);
+    await(server, MADRMPP_CM_ESTABLISHED, 0);
+    expect_data(is_own ? 224 : 0);
+    send_across(qps[0], qps[1]);
+
+    EXPECT(madrmpp_cm_disconnect(client, pattern, 221), refusal);
+    EXPECT(madrmpp_cm_disconnect(client, pattern, is_own ? 220 : 0), 0);
+    await(server, MADRMPP_CM_DISCONNECT_REQUEST, 0);
+    expect_data(is_own ? 220 : 0);
+    EXPECT(madrmpp_cm_disconnect(server, pattern, is_own ? 224 : 0), 0);
+    await(client, MADRMPP_CM_DISCONNECTED, 0);
+    expect_data(is_own ? 224 : 0);
+}
+END_TEST
+
+/* The client never sends one. */
+START_TEST(the_first_packet_stands_in_for_the_rtu)
+{
+    request((struct madrmpp_cm_params){.qpn = qps[0]->qp_num});
+    EXPECT(accept_with(with_data(qps[1], 0)), 0);
+    await(client, MADRMPP_CM_REPLY, 0);
+    drive(client, qps[0]);
+    send_across(qps[0], qps[1]);
+    await(server, MADRMPP_CM_ESTABLISHED, 0);
+    send_across(qps[1], qps[0]);
+}
+END_TEST
+
+START_TEST(a_lookup_finds_a_datagram_service)
+{
+    const struct madrmpp_cm_params lookup = {
+        .qp_type = IBV_QPT_UD, .private_data = pattern, .private_size = 180};
+    struct madrmpp_cm_params answer = with_data(NULL, 136);
+    struct ibv_ah_attr way;
+
+    target.service_id = _i ? MADRMPP_SERVICE_UDP(5) : 5;
+    EXPECT(connect_with(lookup), 0);
+    await(client, MADRMPP_CM_FAILED, MADRMPP_ERR_LOOKUP_REFUSED - 1);
+    EXPECT(madrmpp_cm_listen(cm, target.service_id, IBV_QPT_UD, 0, NULL, &listener), 0);
+    request(lookup);
+    expect_data(180);
+    answer.qkey = 0x01234567;
+    EXPECT(accept_with(answer), 0);
+    await(client, MADRMPP_CM_FOUND, 0);
+    expect_data(136);
+    ck_assert_uint_eq(event.qpn, answer.qpn);
+    ck_assert_uint_eq(event.qkey, answer.qkey);
+    EXPECT(madrmpp_cm_ah_attr(client, &way), 0);
+    ck_assert_uint_eq(way.dlid >> 1, madrmpp_cm_port(cm)->lid >> 1);
+}
+END_TEST
+
+START_TEST(only_our_engine_has_other_services_and_mras)
+{
+    target.service_id = 0x1122334455667788;
+    EXPECT(madrmpp_cm_listen(cm, target.service_id, IBV_QPT_RC, 0, NULL, &listener),
+           is_own ? 0 : MADRMPP_ERR_KERNEL_PORT_SPACE);
+    if (!is_own) {
+        EXPECT(connect_with(with_data(qps[0], 0)), MADRMPP_ERR_KERNEL_PORT_SPACE);
+        target.service_id = 100;
+    }
+    request(with_data(qps[0], is_own ? 92 : 56));
+    expect_data(is_own ? 92 : 56);
+    EXPECT(madrmpp_cm_delay(server, 5000, pattern, 222), is_own ? 0 : MADRMPP_ERR_KERNEL_NO_MRA);
+    if (is_own) {
+        EXPECT(madrmpp_cm_wait(cm, &event, 20000), 0);
+        ck_assert_int_eq(event.type, MADRMPP_CM_DELAYED);
+    }
+}
+END_TEST
+
+START_TEST(only_our_engine_has_alternate_paths)
+{
+    struct madrmpp_path primary, alternate;
+
+    establish();
+    EXPECT(madrmpp_cm_load_alternate(client, NULL, pattern, 168),
+           is_own ? 0 : MADRMPP_ERR_KERNEL_NO_ALTERNATE);
+    if (!is_own)
+        return;
+    await(server, MADRMPP_CM_ALTERNATE, 0);
+    expect_data(168);
+    await(client, MADRMPP_CM_ALTERNATE, 0);
+    EXPECT(madrmpp_cm_path(server, &primary), 0);
+    EXPECT(madrmpp_cm_alternate_path(server, &alternate), 0);
+    ck_assert_uint_eq(alternate.slid, primary.slid ^ 1);
+
+    struct ibv_qp_attr migrate = {.qp_state = IBV_QPS_RTS, .path_mig_state = IBV_MIG_MIGRATED};
+    send_across(qps[0], qps[1]);
+    ck_assert_int_eq(ibv_modify_qp(qps[0], &migrate, IBV_QP_STATE | IBV_QP_PATH_MIG_STATE), 0);
+    send_across(qps[0], qps[1]);
+    await(server, MADRMPP_CM_MIGRATED, 0);
+    EXPECT(madrmpp_cm_path(server, &primary), 0);
+    ck_assert_uint_eq(primary.slid, alternate.slid);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, open_all, close_all);
+    tcase_add_loop_test(tests, a_connection_carries_data_and_ends, 0, 2);
+    tcase_add_test(tests, a_request_and_its_reply_carry_addresses_limits_and_data);
+    tcase_add_test(tests, refusals_have_their_reasons);
+    tcase_add_test(tests, a_connect_ends_by_its_deadline);
+    tcase_add_test(tests, a_release_tells_the_peer);
+    tcase_add_test(tests, a_caller_may_drive_its_own_qp);
+    tcase_add_test(tests, the_first_packet_stands_in_for_the_rtu);
+    tcase_add_loop_test(tests, a_lookup_finds_a_datagram_service, 0, 2);
+    tcase_add_test(tests, only_our_engine_has_other_services_and_mras);
+    tcase_add_test(tests, only_our_engine_has_alternate_paths);
+}
