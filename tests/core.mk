@@ -3,5 +3,9 @@ tests_unit_flow_SOURCES = tests/unit/flow.c $(UNIT_MAIN)
 tests_unit_flow_LDADD = $(UNIT_LIBS)
 
 SYSTEM_TESTS += \
+	tests/system/first-errors.sh \
+	tests/system/install.sh \
 	tests/system/layers.sh \
+	tests/system/main-job-wire.sh \
+	tests/system/main-job.sh \
 	tests/system/real-site.sh
