@@ -51,3 +51,12 @@ pkginclude_HEADERS += \
 	libmadrmpp/include/madrmpp/path.h \
 	libmadrmpp/include/madrmpp/port.h \
 	libmadrmpp/include/madrmpp/rmpp.h
+
+dist_man_MANS += \
+	man/madrmpp_address.3 \
+	man/madrmpp_agent.3 \
+	man/madrmpp_error.3 \
+	man/madrmpp_flow.3 \
+	man/madrmpp_path.3 \
+	man/madrmpp_port.3 \
+	man/madrmpp_rmpp.3

@@ -27,6 +27,9 @@ check_PROGRAMS += tests/programs/rmpp_pump
 tests_programs_rmpp_pump_LDADD = libmadrmpp/libengines.la
 tests_programs_rmpp_pump_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
+check_PROGRAMS += docs/examples/echo
+docs_examples_echo_LDADD = libmadrmpp.la
+
 SYSTEM_TESTS += \
 	tests/system/decode.sh \
 	tests/system/decode_kernel.sh \

@@ -29,3 +29,7 @@ bin_madrmpp_decode_SOURCES = \
 	cmd/madrmpp/decode/trace.c \
 	cmd/madrmpp/decode/trace.h \
 	cmd/madrmpp/decode/transfers.c
+
+dist_man_MANS += \
+	man/madrmpp-decode.1 \
+	man/madrmpp-rmpp.1

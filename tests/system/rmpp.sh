@@ -98,6 +98,22 @@ expect_match "the sender" "$(<send.log)" "RMPP STOP"
 wait $receiver || true
 [[ ! -s out/file ]] || fail "a redirected output keeps part of the data"
 
+# The last ACK is lost: the receiver sleeps until the segment is there and the link drops all.
+rm out/file
+receive s1h3 --out out/file --linger 15000
+eventually compgen -G 'out/.*partial*' >/dev/null
+kill -STOP $receiver
+send s1h3 small &
+sleep 0.3
+madfabric fault --class 0x30 --drop 1
+kill -CONT $receiver
+sleep 0.3
+madfabric fault --clear
+wait $! || fail "the receiver did not stay for a repeated last segment"
+cmp small out/file
+kill $receiver
+wait $receiver || true
+
 expect_error "no permission" madfabric run --host s1h3 --no-umad -- madrmpp rmpp recv
 expect_error "no such port" on s1h3 madrmpp rmpp recv -P 9
 expect_error "No such file" on s1h3 madrmpp rmpp recv --out absent/file
@@ -119,6 +135,10 @@ for server in ours kernel wrapped; do
     kill $!
     wait $! || true
 done
+
+madfabric run --host s1h3 -- "$BUILD_DIR/docs/examples/echo" &
+expect_equal "the example" \
+    "$(on s1h2 "$BUILD_DIR/docs/examples/echo" "$(host_field s1h3 lid)" "$(seq 999)")" "$(seq 999)"
 
 madfabric fault --class 0x30 --drop 0.05 --duplicate 0.05 --reorder 0.05 --seed 1
 rm copy

@@ -43,7 +43,7 @@ int madrmpp_agent_send(struct madrmpp_agent *agent, const struct madrmpp_message
 
 /* For event loops: wait until the descriptor is readable or the timeout (as for poll) has passed,
  * call process, then take events until there are none. Ask for the timeout afresh each time.
- * process never blocks, and returns 0 or the -errno of a device that is gone. */
+ * process waits for no MAD, and returns 0 or the -errno of a device that is gone. */
 int madrmpp_agent_fd(const struct madrmpp_agent *agent);
 int madrmpp_agent_timeout(const struct madrmpp_agent *agent);
 int madrmpp_agent_process(struct madrmpp_agent *agent);
