@@ -47,7 +47,7 @@ static struct madrmpp_transfer *admit(struct madrmpp_rmpp *engine,
 static struct madrmpp_transfer *answered(struct madrmpp_transfer *request,
                                          const struct madrmpp_address *peer, const uint8_t *mad)
 {
-    if (!is_open(request) || !request->timeout_ms || request->phase == RECEIVING)
+    if (!request || !request->timeout_ms || request->phase == RECEIVING || request->phase == ENDED)
         return NULL;
     transfer_end_sending(request);
     transfer_take_header(request, peer, mad);
