@@ -31,7 +31,8 @@ tests_sa_with_opensm_LDADD = $(UNIT_LIBS)
 
 SYSTEM_TESTS += \
 	tests/system/sa_formats.sh \
+	tests/system/sa_library.sh \
 	tests/system/sa_path.sh \
 	tests/system/sa_saquery.sh \
 	tests/system/sa_storm.sh
-EXTRA_DIST += tests/bench/sa.sh tests/sa/lib.sh tests/system/sa_library.sh
+EXTRA_DIST += tests/bench/sa.sh tests/sa/lib.sh

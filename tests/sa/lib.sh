@@ -12,7 +12,7 @@ is_gone() {
 # The first subnet's SM dies without a word.
 kill_sm() {
     local pid=${SM_PID:-$(<"$SUBNET_DIR/opensm.pid")}
-    kill -KILL "$pid"
+    { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true
     eventually is_gone "$pid"
 }
 

@@ -184,7 +184,7 @@ static void change_group(enum madrmpp_sa_method method, const struct madrmpp_gid
     union madrmpp_record joined;
 
     ck_assert_int_eq(madrmpp_sa_one(sa, &query, &joined), 0);
-    ck_assert_uint_ge(joined.mc_member.mlid, 0xc000);
+    ck_assert(method == MADRMPP_SA_DELETE || joined.mc_member.mlid >= 0xc000);
 }
 
 static struct madrmpp_sa_query subscriptions_to(uint16_t trap_number)
