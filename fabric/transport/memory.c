@@ -36,6 +36,45 @@ static uint32_t take_slot(struct key_table *keys)
     return slot;
 }
 
+/* Keys that had different slots still do when one more of their bits counts. */
+static bool spread(struct key_table *keys)
+{
+    const struct key_table old = *keys;
+    const uint32_t room = old.room ? old.room * 2 : FIRST_ROOM;
+    struct grant *grants = calloc(room, sizeof(*grants));
+
+    if (!grants)
+        return false;
+    keys->grants = grants;
+    keys->used = keys->room = room;
+    keys->unslotted = -room << KEY_TAG_BITS;
+    for (uint32_t slot = 0; slot < old.room; slot++)
+        if (old.grants[slot].kind != GRANT_FREE)
+            *memory_grant(keys, old.grants[slot].key) = old.grants[slot];
+    free(old.grants);
+    return true;
+}
+
+/* This and the next return 0 if there is no room. */
+static uint32_t random_key(struct key_table *keys)
+{
+    uint32_t key;
+
+    if (keys->regions + keys->windows >= keys->room / 2 && !spread(keys))
+        return 0;
+    do
+        key = keys->draw();
+    while (key <= TAG_MASK || memory_grant(keys, key)->kind != GRANT_FREE);
+    return key;
+}
+
+static uint32_t next_key(struct key_table *keys)
+{
+    const uint32_t slot = take_slot(keys);
+
+    return slot ? ibv_inc_rkey(keys->grants[slot].key) : 0;
+}
+
 static uint32_t *count_of(struct key_table *keys, enum grant_kind kind)
 {
     return kind == GRANT_REGION ? &keys->regions : &keys->windows;
@@ -46,16 +85,13 @@ uint32_t memory_add(struct key_table *keys, enum grant_kind kind, const void *do
     if (*count_of(keys, kind) == (kind == GRANT_REGION ? MAX_REGIONS : MAX_WINDOWS))
         return 0;
 
-    const uint32_t slot = take_slot(keys);
+    const uint32_t key = keys->draw ? random_key(keys) : next_key(keys);
 
-    if (!slot)
+    if (!key)
         return 0;
-
-    struct grant *grant = &keys->grants[slot];
-
-    *grant = (struct grant){.key = ibv_inc_rkey(grant->key), .kind = kind, .domain = domain};
+    *memory_grant(keys, key) = (struct grant){.key = key, .kind = kind, .domain = domain};
     ++*count_of(keys, kind);
-    return grant->key;
+    return key;
 }
 
 static void unbind(struct key_table *keys, struct grant *window)
@@ -74,6 +110,8 @@ int memory_remove(struct key_table *keys, uint32_t key)
     unbind(keys, grant);
     --*count_of(keys, grant->kind);
     grant->kind = GRANT_FREE;
+    if (keys->draw)
+        return 0;
     if (keys->first_free)
         keys->grants[keys->last_free].next_free = key >> KEY_TAG_BITS;
     else
@@ -84,7 +122,7 @@ int memory_remove(struct key_table *keys, uint32_t key)
 
 static struct grant *find_window(const struct protection *who, uint32_t key, enum grant_kind kind)
 {
-    if (key >> KEY_TAG_BITS >= who->keys->used)
+    if (memory_slot(who->keys, key) >= who->keys->used)
         return NULL;
 
     struct grant *window = memory_grant(who->keys, key);

@@ -1,5 +1,6 @@
 /* Memory regions and windows, and the check that stands before every access to a program's memory.
- * A key is a slot's index and, in its low byte, a tag that changes when the slot is used again. */
+ * A key is a slot's index and, in its low byte, a tag that changes when the slot is used again.
+ * Where peers are not trusted, keys are random, and their low bits say which slot they get. */
 #ifndef FABRIC_TRANSPORT_MEMORY_H
 #define FABRIC_TRANSPORT_MEMORY_H
 
@@ -44,6 +45,8 @@ struct key_table {
     uint32_t used, room;
     uint32_t first_free, last_free;
     uint32_t regions, windows;
+    uint32_t unslotted;     /* The bits of a key that are above its slot's index. */
+    uint32_t (*draw)(void); /* Random numbers, or NULL. */
 };
 
 /* On whose behalf memory is touched. */
@@ -60,14 +63,19 @@ struct window_binding {
     enum grant_kind kind;
 };
 
+static inline uint32_t memory_slot(const struct key_table *keys, uint32_t key)
+{
+    return (key & ~keys->unslotted) >> KEY_TAG_BITS;
+}
+
 /* The bytes, or NULL unless the key gives this right to all of them. */
 static inline uint8_t *memory_find(const struct protection *who, uint32_t key, uint32_t right,
                                    uint64_t address, uint64_t length)
 {
-    if (key >> KEY_TAG_BITS >= who->keys->used)
+    if (memory_slot(who->keys, key) >= who->keys->used)
         return NULL;
 
-    const struct grant *grant = &who->keys->grants[key >> KEY_TAG_BITS];
+    const struct grant *grant = &who->keys->grants[memory_slot(who->keys, key)];
     const uint64_t offset = address - grant->start;
 
     if (grant->key != key || !(grant->rights & right) || grant->domain != who->domain ||
@@ -80,7 +88,7 @@ static inline uint8_t *memory_find(const struct protection *who, uint32_t key, u
 /* Valid until the next memory_add. */
 static inline struct grant *memory_grant(const struct key_table *keys, uint32_t key)
 {
-    return &keys->grants[key >> KEY_TAG_BITS];
+    return &keys->grants[memory_slot(keys, key)];
 }
 
 /* Returns a key that allows nothing yet, or 0 if there is no room. */
