@@ -10,6 +10,7 @@ struct host {
     uint32_t index;
     uint32_t adapter_count;
     uint32_t adapters[MAX_HOST_ADAPTERS]; /* Nodes. The first is madfab0. */
+    const struct carrier *carrier;        /* NULL on InfiniBand: verbs/carrier.h. */
     char sysfs_root[PATH_MAX];
     pthread_mutex_t lock; /* For making the devices below, each on first use. */
     struct umad_device *umad;

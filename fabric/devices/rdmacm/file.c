@@ -23,6 +23,9 @@ struct command_kind {
 
 /* librdmacm sends the older commands only to a kernel that lacks AF_IB. */
 static const struct command_kind kinds[] = {
+    [RDMA_USER_CM_CMD_BIND_IP] = FOR_ID(NULL, rdma_ucm_bind_ip, id),
+    [RDMA_USER_CM_CMD_RESOLVE_IP] = FOR_ID(NULL, rdma_ucm_resolve_ip, timeout_ms),
+    [RDMA_USER_CM_CMD_QUERY_ROUTE] = FOR_ID(NULL, rdma_ucm_query, id),
     [RDMA_USER_CM_CMD_CREATE_ID] = FOR_FILE(command_create, rdma_ucm_create_id),
     [RDMA_USER_CM_CMD_DESTROY_ID] = FOR_ID(command_destroy, rdma_ucm_destroy_id, id),
     [RDMA_USER_CM_CMD_MIGRATE_ID] = FOR_FILE(command_migrate, rdma_ucm_migrate_id),
@@ -83,10 +86,14 @@ static ssize_t write_command(struct device_file *file, const void *buffer, size_
     if (header.cmd >= sizeof kinds / sizeof *kinds || header.in > size - sizeof header)
         return -EINVAL;
 
-    const struct command_kind *kind = &kinds[header.cmd];
-    if (!kind->run)
+    const struct rdmacm_provider *provider = ((struct rdmacm_file *)file)->device->provider;
+    struct command_kind kind = kinds[header.cmd];
+
+    if (provider)
+        kind.run = provider->commands[header.cmd];
+    if (!kind.run)
         return -ENOSYS;
-    if (header.in < kind->least_size)
+    if (header.in < kind.least_size)
         return -EINVAL;
     command.file = (struct rdmacm_file *)file;
     command.reply_room = header.out;
@@ -94,7 +101,7 @@ static ssize_t write_command(struct device_file *file, const void *buffer, size_
            header.in < room ? header.in : room);
     do {
         endpoint_lock(file->endpoint);
-        error = run_locked(kind, &command);
+        error = run_locked(&kind, &command);
         device_settle(command.file->device);
         endpoint_unlock(file->endpoint);
     } while (error == -EAGAIN && !(error = device_file_wait(file)));
@@ -114,28 +121,32 @@ static void release(struct device_file *generic)
     free(file);
 }
 
-int rdmacm_device_open(struct host *host, int flags)
+int rdmacm_file_open(struct rdmacm_device *device, struct endpoint *endpoint, int flags)
 {
     static const struct device_file_calls calls = {.write = write_command, .release = release};
-    struct rdmacm_device *device;
-    int result = host->fabric.header->options.kernel_cm ? device_get(host, &device) : -ENOENT;
-
-    if (result)
-        return result;
-
     struct rdmacm_file *file = malloc(sizeof *file);
+    int result;
+
     if (!file)
         return -ENOMEM;
     *file = (struct rdmacm_file){
-        .file = {.calls = &calls, .host = host, .endpoint = &device->endpoint},
+        .file = {.calls = &calls, .host = device->host, .endpoint = endpoint},
         .device = device,
     };
     if ((result = device_file_open(&file->file, flags)) < 0) {
         free(file);
         return result;
     }
-    endpoint_lock(&device->endpoint);
+    endpoint_lock(endpoint);
     DL_APPEND(device->files, file);
-    endpoint_unlock(&device->endpoint);
+    endpoint_unlock(endpoint);
     return result;
+}
+
+int rdmacm_device_open(struct host *host, int flags)
+{
+    struct rdmacm_device *device;
+    const int error = host->fabric.header->options.kernel_cm ? device_get(host, &device) : -ENOENT;
+
+    return error ? error : rdmacm_file_open(device, &device->endpoint, flags);
 }

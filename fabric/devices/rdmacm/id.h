@@ -75,8 +75,18 @@ struct rdmacm_port {
     struct rdmacm_port *next;
 };
 
+struct command;
+struct rdmacm_id;
+
+/* Makes connections in place of InfiniBand's CM, and shares only files, IDs and events with it. */
+struct rdmacm_provider {
+    int (*commands[RDMA_USER_CM_CMD_JOIN_MCAST + 1])(struct command *command);
+    void (*release)(struct rdmacm_id *id);
+};
+
 struct rdmacm_device {
     struct endpoint endpoint;
+    const struct rdmacm_provider *provider; /* NULL on InfiniBand. */
     struct host *host;
     struct rdmacm_file *files;
     struct rdmacm_port *ports;
@@ -115,6 +125,7 @@ struct rdmacm_id {
     struct rdmacm_file *file;
     struct rdmacm_port *port; /* NULL while it is bound to no device. */
     struct cm_connection *connection;
+    void *carried; /* A provider's. */
     uint64_t user; /* librdmacm's pointer. Without one, as before an accept, events are dropped. */
     uint32_t handle;
     uint32_t queued, reported; /* Events. */
@@ -151,6 +162,8 @@ struct command {
         struct rdma_ucm_set_option set_option;
         struct rdma_ucm_query query;
         struct rdma_ucm_bind bind;
+        struct rdma_ucm_bind_ip bind_ip;
+        struct rdma_ucm_resolve_ip resolve_ip;
         struct rdma_ucm_listen listen;
         struct rdma_ucm_resolve_addr resolve_address;
         struct rdma_ucm_resolve_route resolve_route;
@@ -169,7 +182,8 @@ static inline struct fabric *fabric_of(const struct rdmacm_id *id)
     return &id->file->file.host->fabric;
 }
 
-/* file.c */
+/* file.c. The endpoint is the one whose lock covers the device. */
+int rdmacm_file_open(struct rdmacm_device *device, struct endpoint *endpoint, int flags);
 int command_reply(const struct command *command, uint64_t address, const void *reply, size_t size);
 
 /* ids.c */

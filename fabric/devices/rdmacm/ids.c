@@ -35,7 +35,9 @@ void id_free(struct rdmacm_id *id)
 {
     struct rdmacm_device *device = id->file->device;
 
-    if (id->state == ID_LISTENING)
+    if (device->provider)
+        device->provider->release(id);
+    else if (id->state == ID_LISTENING)
         DL_DELETE2(device->listeners, id, prev_listener, next_listener);
     id_unbind(id);
     sa_cancel(&id->route_query);
@@ -118,7 +120,7 @@ int command_set_option(struct command *command)
     if (!value)
         return -EFAULT;
     if (option->level == RDMA_OPTION_IB && option->optname == RDMA_OPTION_IB_PATH)
-        return id_set_path(id, value, option->optlen);
+        return id->port ? id_set_path(id, value, option->optlen) : -EINVAL;
     if (option->level != RDMA_OPTION_ID)
         return -ENOSYS;
 

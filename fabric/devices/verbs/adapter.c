@@ -147,6 +147,8 @@ static struct adapter *open_adapter(struct host *host)
         return NULL;
     memset(adapter, 0, offsetof(struct adapter, scratch));
     adapter->host = host;
+    adapter->carrier = host->carrier;
+    adapter->keys.draw = host->carrier ? host->carrier->draw_key : NULL;
     adapter->next_tick = NEVER;
 
     const int error = host_open_endpoint(host, &adapter->endpoint, &calls, adapter);

@@ -4,6 +4,7 @@
 #define FABRIC_DEVICES_VERBS_ADAPTER_H
 
 #include "fabric/devices/host.h"
+#include "fabric/devices/verbs/carrier.h"
 #include "fabric/devices/verbs/numbers.h"
 #include "fabric/transport/transport.h"
 
@@ -28,6 +29,8 @@ extern const uint32_t object_limits[OBJECT_KINDS];
 struct adapter {
     struct endpoint endpoint;
     struct host *host;
+    const struct carrier *carrier; /* NULL on InfiniBand. */
+    void *carried;                 /* The carrier's own state. */
     struct key_table keys;
     struct qp *ready;         /* They may have something to send. */
     struct backlog *backlogs; /* They have, but a ring is full. */

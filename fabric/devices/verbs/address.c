@@ -11,7 +11,8 @@ enum {
 
 bool address_is_valid(struct ibv_context *context, const struct ibv_ah_attr *attributes)
 {
-    return context_port(context, attributes->port_num) != NO_INDEX &&
+    return !context_of(context)->adapter->carrier &&
+           context_port(context, attributes->port_num) != NO_INDEX &&
            !(attributes->is_global && attributes->grh.sgid_index);
 }
 

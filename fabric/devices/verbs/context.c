@@ -28,6 +28,11 @@ static void describe_devices(void)
                  device->index);
         snprintf(verbs->ibdev_path, sizeof(verbs->ibdev_path),
                  "/sys/class/infiniband/" ADAPTER_NAME "%u", device->index);
+        if (!host->carrier)
+            continue;
+        verbs->node_type = host->carrier->node_type;
+        verbs->transport_type = host->carrier->transport_type;
+        snprintf(verbs->name, sizeof(verbs->name), "%s", host->carrier->device_name);
     }
 }
 

@@ -205,7 +205,9 @@ static int poll_cq(struct ibv_cq *handle, int room, struct ibv_wc *wc)
 
     if (!adapter_enter(cq->adapter))
         return -EIO;
-    if (!completion_count(queue))
+    if (!completion_count(queue) && cq->adapter->carrier)
+        cq->adapter->carrier->poll(cq->adapter, !queue->arming);
+    else if (!completion_count(queue))
         arrive_poll(cq->adapter);
     while (count < room && completion_count(queue))
         completion_take(queue, &wc[count++]);
@@ -223,6 +225,8 @@ static int request_notice(struct ibv_cq *handle, int solicited_only)
         return verbs_status(-EIO);
     if (cq->queue.arming != ARMED_FOR_ANY)
         cq->queue.arming = solicited_only ? ARMED_FOR_SOLICITED : ARMED_FOR_ANY;
+    if (cq->adapter->carrier)
+        cq->adapter->carrier->hand_over(cq->adapter);
     adapter_leave(cq->adapter);
     return 0;
 }

@@ -6,6 +6,7 @@ fabric_devices_verbs_libverbs_la_SOURCES = \
 	fabric/devices/verbs/address.c \
 	fabric/devices/verbs/arrive.c \
 	fabric/devices/verbs/batch.c \
+	fabric/devices/verbs/carrier.h \
 	fabric/devices/verbs/context.c \
 	fabric/devices/verbs/cq.c \
 	fabric/devices/verbs/cq_extended.c \

@@ -102,6 +102,7 @@ struct qp {
     uint32_t async_events;
     uint32_t groups;
     bool ignores_own_multicast;
+    void *carried; /* A carrier's connection. */
 };
 
 static inline struct context *context_of(struct ibv_context *context)

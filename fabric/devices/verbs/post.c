@@ -74,7 +74,10 @@ static void describe_atomic(const struct ibv_send_wr *work, struct send_request 
 /* All but its data and a datagram's address. */
 int post_describe(const struct qp *qp, const struct ibv_send_wr *work, struct send_request *request)
 {
-    if ((uint32_t)work->opcode >= OPCODE_LIMIT || !(qp->opcodes >> work->opcode & 1))
+    if ((uint32_t)work->opcode >= OPCODE_LIMIT)
+        return qp->adapter->carrier ? qp->adapter->carrier->describe_request(qp, work, request)
+                                    : -EOPNOTSUPP;
+    if (!(qp->opcodes >> work->opcode & 1))
         return work->opcode > IBV_WR_SEND_WITH_INV ? -EOPNOTSUPP : -EINVAL;
     if (work->send_flags & ~(uint32_t)KNOWN_FLAGS)
         return -EOPNOTSUPP;
@@ -122,6 +125,10 @@ static void ring_doorbell(struct qp *qp)
 {
     if (qp->transport.pair.state >= IBV_QPS_SQE) {
         pair_flush(&qp->transport.pair);
+        return;
+    }
+    if (qp->adapter->carrier) {
+        qp->adapter->carrier->post(qp);
         return;
     }
     transmit(qp);

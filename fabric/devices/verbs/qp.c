@@ -32,11 +32,17 @@ static void announce(struct pair *pair, enum ibv_event_type event)
 
 void qp_fail(struct qp *qp)
 {
+    if (qp->carried)
+        qp->adapter->carrier->disconnect(qp);
     transport_modify(&qp->transport, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
 }
 
-static uint32_t opcodes_of(enum ibv_qp_type type)
+static uint32_t opcodes_of(struct ibv_context *context, enum ibv_qp_type type)
 {
+    const struct carrier *carrier = context_of(context)->adapter->carrier;
+
+    if (carrier)
+        return carrier->opcodes_of(type);
     if (type == IBV_QPT_RC)
         return RC_OPCODES;
     if (type == IBV_QPT_UC)
@@ -49,9 +55,9 @@ static uint32_t create_flags(const struct ibv_qp_init_attr_ex *wanted)
     return wanted->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS ? wanted->create_flags : 0;
 }
 
-static int check_wanted(const struct ibv_qp_init_attr_ex *wanted)
+static int check_wanted(struct ibv_context *context, const struct ibv_qp_init_attr_ex *wanted)
 {
-    const uint64_t opcodes = opcodes_of(wanted->qp_type);
+    const uint64_t opcodes = opcodes_of(context, wanted->qp_type);
     const struct ibv_qp_cap *size = &wanted->cap;
 
     if (!opcodes || wanted->comp_mask & ~(uint32_t)KNOWN_MEMBERS ||
@@ -79,7 +85,7 @@ static void describe(struct qp *qp, const struct ibv_qp_init_attr_ex *wanted)
         .srq = wanted->srq,
         .qp_type = wanted->qp_type,
     };
-    qp->opcodes = opcodes_of(wanted->qp_type);
+    qp->opcodes = opcodes_of(qp->verbs.context, wanted->qp_type);
     qp->always_flags = wanted->sq_sig_all ? IBV_SEND_SIGNALED : 0;
     qp->ignores_own_multicast = create_flags(wanted);
     if (wanted->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
@@ -132,7 +138,7 @@ static int enlist(struct qp *qp, const struct ibv_qp_cap *size)
 static struct ibv_qp *create_extended(struct ibv_context *context,
                                       struct ibv_qp_init_attr_ex *wanted)
 {
-    int error = check_wanted(wanted);
+    int error = check_wanted(context, wanted);
     struct ibv_qp_attr made;
 
     if (error || wanted->pd->context != context)
@@ -207,6 +213,8 @@ static int change(struct qp *qp, const struct ibv_qp_attr *wanted, int mask)
     const bool ends = mask & IBV_QP_STATE &&
                       (wanted->qp_state == IBV_QPS_ERR || wanted->qp_state == IBV_QPS_RESET);
 
+    if (qp->adapter->carrier)
+        return qp->adapter->carrier->modify(qp, wanted, mask);
     if (mask & (IBV_QP_RATE_LIMIT | IBV_QP_CAP))
         return -EOPNOTSUPP;
     if (!names_what_exists(qp->verbs.context, wanted, mask))
@@ -265,6 +273,8 @@ int ibv_query_qp(struct ibv_qp *handle, struct ibv_qp_attr *attributes, int mask
 
 void qp_retire(struct qp *qp)
 {
+    if (qp->carried)
+        qp->adapter->carrier->disconnect(qp);
     if (transport_has_responses(&qp->transport))
         transmit(qp);
     if (qp->groups)

@@ -70,6 +70,8 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attrib
         .local_ca_ack_delay = ACK_DELAY_CODE,
         .phys_port_cnt = node->port_count,
     };
+    if (host->carrier)
+        host->carrier->describe_device(attributes);
     return 0;
 }
 
@@ -122,6 +124,7 @@ static int query_port(struct ibv_context *context, uint8_t number, struct ibv_po
     if (!fabric)
         return errno;
 
+    const struct carrier *carrier = context_of(context)->adapter->carrier;
     const uint8_t *info = fabric->ports[port].info;
     const struct ibv_port_attr all = {
         .state = wire_get8(info, PORT_STATE),
@@ -147,7 +150,7 @@ static int query_port(struct ibv_context *context, uint8_t number, struct ibv_po
         .port_cap_flags2 = wire_get16(info, PORT_CAPABILITIES2),
     };
 
-    copy_out(attributes, size, &all, sizeof(all));
+    copy_out(attributes, size, carrier ? carrier->port : &all, sizeof(all));
     return 0;
 }
 
