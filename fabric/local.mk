@@ -91,6 +91,7 @@ FABRIC_PARTS = fabric/keeper/libkeeper.la fabric/libfabric.la fabric/topology/li
 # The library that madfabric run preloads. Each device's local.mk adds to its parts.
 PRELOAD_PARTS = fabric/libfabric.la libmadrmpp/libengines.la
 include fabric/devices/rdmacm/local.mk
+include fabric/iwarp/local.mk
 
 include fabric/transport/local.mk
 include fabric/devices/verbs/local.mk

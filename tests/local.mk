@@ -13,6 +13,7 @@ include tests/plugin.mk
 include tests/topology.mk
 include tests/fabric.mk
 include tests/verbs.mk
+include tests/iwarp.mk
 
 TESTS = $(SYSTEM_TESTS)
 if HAVE_CHECK

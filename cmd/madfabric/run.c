@@ -5,53 +5,119 @@
 
 #include "cmd/madfabric/attach.h"
 #include "cmd/madfabric/commands.h"
+#include "fabric/devices/environment.h"
+#include "fabric/iwarp/device/options.h"
 #include "fabric/keeper/launch.h"
 
-static int run(int argc, char **argv)
+struct wishes {
+    const char *host;
+    bool with_umad;
+    bool is_iwarp, has_iwarp_option;
+    struct iwarp_options iwarp;
+};
+
+static bool take_iwarp_option(struct iwarp_options *iwarp, int option)
+{
+    uint64_t seconds = iwarp->timeout_seconds;
+
+    if (option == 'm')
+        iwarp->wants_markers = true;
+    else if (option == 'c')
+        iwarp->wants_crc = false;
+    else if (option == 'x')
+        iwarp->has_extensions = false;
+    else if (option != 't' || !cli_number("--timeout", optarg, 1, MAX_TIMEOUT_SECONDS, &seconds))
+        return false;
+    iwarp->timeout_seconds = (uint32_t)seconds;
+    return true;
+}
+
+static bool read_options(struct wishes *wishes, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"host", required_argument, NULL, 'H'},
-        {"no-umad", no_argument, NULL, 'u'},
-        {0},
+        {"host", required_argument, NULL, 'H'},    {"no-umad", no_argument, NULL, 'u'},
+        {"iwarp", no_argument, NULL, 'i'},         {"markers", no_argument, NULL, 'm'},
+        {"no-crc", no_argument, NULL, 'c'},        {"no-rfc7306", no_argument, NULL, 'x'},
+        {"timeout", required_argument, NULL, 't'}, {0},
     };
-    const char *host = NULL;
-    bool with_umad = true;
-    char directory[PATH_MAX];
-    struct fabric fabric;
 
     for (int option; (option = getopt_long(argc, argv, "+", options, NULL)) != -1;) {
         if (option == 'H')
-            host = optarg;
+            wishes->host = optarg;
         else if (option == 'u')
-            with_umad = false;
-        else
-            return EXIT_USAGE;
+            wishes->with_umad = false;
+        else if (option == 'i')
+            wishes->is_iwarp = true;
+        else if (!(wishes->has_iwarp_option = take_iwarp_option(&wishes->iwarp, option)))
+            return false;
     }
-    if (!host || optind == argc)
-        return cli_misuse("run needs --host NAME and a command");
-    if (!attach(&fabric, directory))
-        return EXIT_FAILURE;
+    return true;
+}
 
-    const uint32_t node = find_node(&fabric, host);
-    if (node == NO_INDEX)
-        return EXIT_FAILURE;
-    if (fabric.topology.nodes[node].type == NODE_SWITCH)
-        return cli_fail("%s is a switch, and programs run on hosts", host);
-
-    const int error = launch_enter(&fabric, directory, node, with_umad);
+static int launch(int error, const char *what, char **command)
+{
     if (error == -ELIBACC)
         return cli_fail("%s is missing from %s", PRELOAD_MODULE, PKGLIBDIR);
     if (error)
-        return cli_fail("cannot set up %s in %s: %s", host, directory, strerror(-error));
-    return exec_failure(argv[optind], launch_exec(argv + optind));
+        return cli_fail("cannot set up %s: %s", what, strerror(-error));
+    return exec_failure(*command, launch_exec(command));
+}
+
+static int run_on_host(const struct wishes *wishes, char **command)
+{
+    char directory[PATH_MAX], what[2 * PATH_MAX];
+    struct fabric fabric;
+
+    if (!attach(&fabric, directory))
+        return EXIT_FAILURE;
+
+    const uint32_t node = find_node(&fabric, wishes->host);
+    if (node == NO_INDEX)
+        return EXIT_FAILURE;
+    if (fabric.topology.nodes[node].type == NODE_SWITCH)
+        return cli_fail("%s is a switch, and programs run on hosts", wishes->host);
+    snprintf(what, sizeof what, "%s in %s", wishes->host, directory);
+    return launch(launch_enter(&fabric, directory, node, wishes->with_umad), what, command);
+}
+
+static int run_with_iwarp(const struct iwarp_options *options, char **command)
+{
+    unsetenv(NODE_VARIABLE);
+    return launch(iwarp_options_export(options) ? launch_preload() : -ENOMEM, "iWARP", command);
+}
+
+static int run(int argc, char **argv)
+{
+    struct wishes wishes = {
+        .with_umad = true,
+        .iwarp = {DEFAULT_TIMEOUT_SECONDS, .wants_crc = true, .has_extensions = true},
+    };
+
+    if (!read_options(&wishes, argc, argv))
+        return EXIT_USAGE;
+    if ((!wishes.host && !wishes.is_iwarp) || optind == argc)
+        return cli_misuse("run needs --host NAME or --iwarp, and a command");
+    if (wishes.is_iwarp && (wishes.host || !wishes.with_umad))
+        return cli_misuse("--iwarp goes with neither --host nor --no-umad");
+    if (!wishes.is_iwarp && wishes.has_iwarp_option)
+        return cli_misuse("--markers, --no-crc, --no-rfc7306 and --timeout need --iwarp");
+    return wishes.is_iwarp ? run_with_iwarp(&wishes.iwarp, argv + optind)
+                           : run_on_host(&wishes, argv + optind);
 }
 
 const struct cli_command run_command = {
     .name = "run",
-    .summary = "run a program on one of the fabric's hosts",
-    .help = "run --host NAME [--no-umad] -- COMMAND...\n\n"
-            "Runs COMMAND with that host's adapters as its InfiniBand devices.\n\n"
-            "  --host NAME  a name from 'madfabric hosts', a node description or a GUID\n"
-            "  --no-umad    play a user who may not open /dev/infiniband/umad*\n",
+    .summary = "run a program on one of the fabric's hosts, or with an iWARP device",
+    .help = "run --host NAME [--no-umad] -- COMMAND...\n"
+            "       madfabric run --iwarp [OPTION]... -- COMMAND...\n\n"
+            "Runs COMMAND with that host's adapters as its InfiniBand devices, or with an iWARP\n"
+            "device over this machine's TCP, which needs no fabric.\n\n"
+            "  --host NAME        a name from 'madfabric hosts', a node description or a GUID\n"
+            "  --no-umad          play a user who may not open /dev/infiniband/umad*\n\n"
+            "With --iwarp:\n"
+            "  --markers          ask peers to send MPA markers\n"
+            "  --no-crc           do without CRCs if the peer also would\n"
+            "  --no-rfc7306       play an adapter without atomics and immediate data\n"
+            "  --timeout SECONDS  how long a peer may keep a connection waiting (default 30)\n",
     .run = run,
 };

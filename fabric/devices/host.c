@@ -7,6 +7,7 @@
 
 #include "fabric/devices/environment.h"
 #include "fabric/devices/file.h"
+#include "fabric/iwarp/device/iwarp.h"
 #include "fabric/link/thread.h"
 #include "fabric/state/control.h"
 
@@ -56,7 +57,7 @@ static int attach(struct host *host)
     const char *node_text = getenv(NODE_VARIABLE);
 
     if (!directory || !node_text)
-        return -ENOENT;
+        return iwarp_attach(host);
 
     const int error = fabric_attach(&host->fabric, directory);
     if (error)
@@ -122,7 +123,7 @@ static int add_endpoint(struct host *host, struct endpoint *endpoint,
         return -EMFILE;
     if (atomic_load(&host->fabric.gone) || atomic_load(&host->inherited))
         return -ENODEV;
-    if (!count) {
+    if (!count && !host->carrier) {
         if ((error = thread_start(&watcher, watch_keeper, &host->fabric)))
             return error;
         pthread_detach(watcher);

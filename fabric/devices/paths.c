@@ -11,6 +11,7 @@
 #include "fabric/devices/sysfs/attributes.h"
 #include "fabric/devices/sysfs/path.h"
 #include "fabric/devices/umad/umad.h"
+#include "fabric/iwarp/device/iwarp.h"
 
 bool paths_are_ours(const char *path)
 {
@@ -29,7 +30,8 @@ const char *paths_redirect(const char *path, char moved[PATH_MAX])
 
     /* With no fabric there is no device, and never a real one in its place. */
     const struct host *host = host_get();
-    if (!host || snprintf(moved, PATH_MAX, "%s%s", host->sysfs_root, path) >= PATH_MAX)
+    if (!host || host->carrier ||
+        snprintf(moved, PATH_MAX, "%s%s", host->sysfs_root, path) >= PATH_MAX)
         *moved = '\0';
     return moved;
 }
@@ -82,6 +84,8 @@ int paths_open(const char *path, int flags)
 
     if (!host)
         return -errno;
+    if (host->carrier)
+        return strcmp(path, "/dev/infiniband/rdma_cm") ? -ENOENT : iwarp_rdmacm_open(flags);
     if (path_skip(&rest, "/dev/infiniband/")) {
         if (!strcmp(rest, "rdma_cm"))
             return rdmacm_device_open(host, flags);

@@ -43,19 +43,30 @@ static bool add_to_list(const char *variable, const char *item)
     return added;
 }
 
-int launch_enter(const struct fabric *fabric, const char *directory, uint32_t node, bool with_umad)
+int launch_preload(void)
 {
-    char folder[PATH_MAX], preload[2 * PATH_MAX], node_text[sizeof "4294967295"];
+    char folder[PATH_MAX], preload[2 * PATH_MAX];
 
     if (!launch_find_module(PRELOAD_MODULE, folder))
         return -ELIBACC;
     snprintf(preload, sizeof preload, "%s/%s", folder, PRELOAD_MODULE);
-    snprintf(node_text, sizeof node_text, "%u", node);
 
     /* OpenSM finds the plugin by the library path, and so does a preload whose path has a space. */
     if (!add_to_list("LD_LIBRARY_PATH", folder) ||
-        !add_to_list("LD_PRELOAD", strchr(preload, ' ') ? PRELOAD_MODULE : preload) ||
-        setenv(DIRECTORY_VARIABLE, directory, true) || setenv(NODE_VARIABLE, node_text, true) ||
+        !add_to_list("LD_PRELOAD", strchr(preload, ' ') ? PRELOAD_MODULE : preload))
+        return -ENOMEM;
+    return 0;
+}
+
+int launch_enter(const struct fabric *fabric, const char *directory, uint32_t node, bool with_umad)
+{
+    const int error = launch_preload();
+    char node_text[sizeof "4294967295"];
+
+    if (error)
+        return error;
+    snprintf(node_text, sizeof node_text, "%u", node);
+    if (setenv(DIRECTORY_VARIABLE, directory, true) || setenv(NODE_VARIABLE, node_text, true) ||
         (with_umad ? unsetenv(NO_UMAD_VARIABLE) : setenv(NO_UMAD_VARIABLE, "1", true)))
         return -ENOMEM;
     return sysfs_tree_make(directory, &fabric->topology, node);

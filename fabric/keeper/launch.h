@@ -14,8 +14,9 @@
  * installation works, or else where it was configured to be. */
 bool launch_find_module(const char *module, char folder[PATH_MAX]);
 
-/* Sets this process's environment so that what it runs next is on the node's host. Returns 0 or
- * -errno, which is -ELIBACC if the preload library is missing. */
+/* They set this process's environment so that what it runs next has the preload library, and is on
+ * the node's host. They return 0 or -errno, which is -ELIBACC if the library is missing. */
+int launch_preload(void);
 int launch_enter(const struct fabric *fabric, const char *directory, uint32_t node, bool with_umad);
 
 /* Looks in the sbin folders too, where Debian keeps OpenSM and the diagnostics. Returns -errno. */

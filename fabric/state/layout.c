@@ -55,8 +55,9 @@ int layout_map(struct fabric *fabric, struct fabric_header *counts)
 {
     counts->size = place_tables(fabric, counts, 0);
 
-    void *memory =
-        mmap(NULL, counts->size, PROT_READ | PROT_WRITE, MAP_SHARED, fabric->memory_fd, 0);
+    const int sharing =
+        fabric->memory_fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
+    void *memory = mmap(NULL, counts->size, PROT_READ | PROT_WRITE, sharing, fabric->memory_fd, 0);
     if (memory == MAP_FAILED)
         return -errno;
     /* A core dump would fill in every sparse page. */
