@@ -114,3 +114,20 @@ madfabric down
 fat_tree 2 1 1 --no-sm
 expect_error 'no subnet manager' on s1h2 madrmpp sa
 expect_error 'no subnet manager' path s1h1
+
+# OpenSM loads the same forwarding tables again, but for one host's entry.
+madfabric down
+fat_tree 4 1 1 --no-plugin
+on s1h1 dump_fts | grep -v "'s1h3'" >tables
+madfabric down
+printf 'routing_engine file\nlfts_file %s\n' "$PWD/tables" >opensm.conf
+fat_tree 4 1 1 --no-plugin --opensm-conf opensm.conf
+path s1h4 >/dev/null
+expect_error 'forwarding tables do not lead there' path s1h3
+
+# Stock OpenSM answers with a router whatever the hop limit.
+madfabric down
+fat_tree 2 2 1 --no-plugin
+FAR=$(host_field s2h2 gid)
+expect_equal "stock OpenSM's router" "$(field '.[0].hops[-1].node_type' --explain "$FAR")" '"router"'
+expect_error 'hop limit is too low' path --hop-limit 1 "$FAR"
