@@ -4,6 +4,7 @@ tests_unit_topology_LDADD = fabric/topology/libtopology.la $(CHECK_LIBS)
 
 SYSTEM_TESTS += \
 	tests/system/stock-clients.sh \
+	tests/system/stock-counters.sh \
 	tests/system/stock-diags.sh \
 	tests/system/stock-opensm.sh \
 	tests/system/stock-osmtest.sh \

@@ -118,11 +118,11 @@ void route_count(const struct fabric *fabric, const struct route *route, uint64_
         struct walk walk;
 
         if (is_multicast(leg->dlid)) {
-            walk_start(&walk);
-            walk_cross(fabric, &walk, leg->from_port, false);
-        } else {
-            forward_unicast(fabric, leg->from_port, leg->dlid, !route->to.qpn, &walk);
+            forward_count_multicast(fabric, leg->from_port, leg->dlid, packets,
+                                    bytes + packets * overhead);
+            continue;
         }
+        forward_unicast(fabric, leg->from_port, leg->dlid, !route->to.qpn, &walk);
         walk_count(fabric, &walk, packets, bytes + packets * overhead);
     }
     if (route->drop)

@@ -77,8 +77,15 @@ void forward_unicast(const struct fabric *fabric, uint32_t port, uint16_t dlid, 
         blame(walk, port, COUNT_RECEIVE_ERRORS);
 }
 
-void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid,
-                       void (*arrive)(void *context, uint32_t port), void *context)
+/* What to do along a multicast tree: arrive at its CA ports, if set, and count on its cables. */
+struct visit {
+    void (*arrive)(void *context, uint32_t port);
+    void *context;
+    uint64_t packets, bytes;
+};
+
+static void visit_tree(const struct fabric *fabric, uint32_t port, uint16_t mlid,
+                       struct visit visit)
 {
     const uint32_t group = (uint32_t)mlid - FIRST_MULTICAST_LID;
     /* A tree enters each switch once. More is a loop, while the tables are being rewritten. */
@@ -95,8 +102,11 @@ void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid
 
         walk_start(&walk);
         const uint32_t peer = walk_cross(fabric, &walk, out, false);
-        if (peer != NO_INDEX && fabric_node_of(fabric, peer)->type == NODE_CA && peer != port) {
-            arrive(context, peer);
+        if (visit.packets)
+            walk_count(fabric, &walk, visit.packets, visit.bytes);
+        if (visit.arrive && peer != NO_INDEX && fabric_node_of(fabric, peer)->type == NODE_CA &&
+            peer != port) {
+            visit.arrive(visit.context, peer);
         } else if (peer != NO_INDEX && switch_of(fabric, peer) && depth < MAX_CABLES &&
                    switches_left) {
             switches_left--;
@@ -116,6 +126,18 @@ void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid
                 out = node->first_port + number;
         }
     }
+}
+
+void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid,
+                       void (*arrive)(void *context, uint32_t port), void *context)
+{
+    visit_tree(fabric, port, mlid, (struct visit){.arrive = arrive, .context = context});
+}
+
+void forward_count_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid,
+                             uint64_t packets, uint64_t bytes)
+{
+    visit_tree(fabric, port, mlid, (struct visit){.packets = packets, .bytes = bytes});
 }
 
 void walk_count(const struct fabric *fabric, const struct walk *walk, uint64_t packets,

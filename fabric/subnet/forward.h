@@ -41,5 +41,7 @@ void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid
 /* Adds to the ports' counters. bytes is from the LRH to the ICRC. */
 void walk_count(const struct fabric *fabric, const struct walk *walk, uint64_t packets,
                 uint64_t bytes);
+void forward_count_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid,
+                             uint64_t packets, uint64_t bytes);
 
 #endif
