@@ -70,6 +70,13 @@ enum link_speed port_speed(const struct fabric *fabric, uint32_t port)
     return fastest(get_speeds(fabric->ports[port].info, active, fabric->ports[port].fdr10_active));
 }
 
+uint32_t port_rate(const struct fabric *fabric, uint32_t port)
+{
+    static const uint32_t by_speed[] = {25, 50, 100, 100, 140, 250, 500, 1000, 2000};
+
+    return by_speed[port_speed(fabric, port)] * port_lanes(fabric, port);
+}
+
 static void activate(struct port_state *state, uint8_t width_bit, enum link_speed speed)
 {
     /* Tools that do not know a field see the most that the older ones can say. */

@@ -7,6 +7,8 @@
 /* What the port's link runs at now. */
 uint8_t port_lanes(const struct fabric *fabric, uint32_t port);
 enum link_speed port_speed(const struct fabric *fabric, uint32_t port);
+/* In tenths of a Gb/s, as Linux counts it. */
+uint32_t port_rate(const struct fabric *fabric, uint32_t port);
 
 void rate_power_on(const struct fabric *fabric, uint32_t port);
 

@@ -23,6 +23,7 @@ echo "The diagnostics pass."
 bash "$SOURCE_DIR/tests/system/stock-topologies.sh" || (($? == 77))
 
 fat_tree 4 1 1 >/dev/null
+expect_match ibstat "$(on s1h2 ibstat)" 'Effective speed: 100$'
 expect_match ibv_devices "$(on s1h2 ibv_devices)" 'madfab0\s+0200010100000200'
 expect_match ibv_devinfo "$(on s1h2 ibv_devinfo -v)" 'active_speed:\s+25.0 Gbps'
 for program in ibv_{rc,uc,ud,srq}_pingpong; do

@@ -99,11 +99,9 @@ static void show_state(const struct subject *subject, const struct attribute *at
 
 static void show_rate(const struct subject *subject, const struct attribute *attribute)
 {
-    /* In tenths of a Gb/s for each lane, by enum link_speed. */
-    static const uint32_t lane_rates[] = {25, 50, 100, 100, 140, 250, 500, 1000, 2000};
     const enum link_speed speed = port_speed(subject->fabric, subject->port);
     const uint8_t lanes = port_lanes(subject->fabric, subject->port);
-    const uint32_t rate = lane_rates[speed] * lanes;
+    const uint32_t rate = port_rate(subject->fabric, subject->port);
 
     (void)attribute;
     append(subject, "%" PRIu32 "%s Gb/sec (%uX %s)", rate / 10, rate % 10 ? ".5" : "", lanes,
