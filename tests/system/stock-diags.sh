@@ -97,11 +97,21 @@ eventually prints 'State: Active' on s1h5 ibstat
 on s1h2 ibportstate "$near_leaf" 6 width 1 espeed 1 reset >/dev/null
 expect_match "a slowed link" "$(on s1h6 ibstatus)" '14 Gb/sec \(1X FDR\)'
 expect_match "a slowed link" "$(on s1h2 ibnetdiscover)" '"s1h6" lid [0-9]+ 1xFDR'
+on s1h6 ibportstate -D 0 1 width 2 reset >/dev/null
+expect_match "ends with no width in common" "$(on s1h6 ibstat)" 'Physical state: Polling'
 madfabric down
 
 # What ibnetdiscover found comes up as the same fabric, with the same LIDs.
 madfabric up found.topo >/dev/null
 diff <(grep -v '^#' found.topo) <(on s1h2 ibnetdiscover | grep -v '^#')
+madfabric down
+
+# Each subnet's dump has its half of a router. Together they are the whole fabric.
+fat_tree 3 2 2 >/dev/null
+on s1h2 ibnetdiscover >halves.topo
+on s2h2 ibnetdiscover >>halves.topo
+diff <(facts <fabric.topo) <(facts <halves.topo | uniq)
+diff <(madfabric inspect fabric.topo) <(madfabric inspect halves.topo)
 madfabric down
 
 # A host shows all of its adapters, and each speed has its name and rate.

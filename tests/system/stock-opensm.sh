@@ -68,6 +68,14 @@ expect_match "VL arbitration" "$(on s1h2 smpquery -D vlarb 0,1 3)" 'WEIGHT: \|0x
 stop_opensm
 madfabric down
 
+printf 'm_key 0x55\nm_key_protection_level 2\n' >key.conf
+madfabric up --opensm-conf key.conf small.topo >/dev/null
+far=$(host_field s1h40 lid)
+! on s1h2 smpquery -t 20 nodedesc "$far" &>/dev/null || fail "a node answered without its M_Key"
+(($(on s1h2 smpquery -y 0x55 portinfo "$far" 1 | field MkeyViolations) > 0)) ||
+    fail "no M_Key violation counted"
+madfabric down
+
 # A standby takes over from a master that is killed, and hands over to one of higher priority.
 madfabric up --no-sm small.topo >/dev/null
 printf 'sminfo_polling_timeout 200\npolling_retry_number 2\n' >polling.conf
