@@ -35,13 +35,20 @@ static ssize_t read_unpacked(void *file, char *buffer, size_t size)
     return error == Z_OK ? count : -1;
 }
 
+static int close_packed(void *file)
+{
+    return gzclose(file);
+}
+
 /* zlib passes a file that is not compressed straight through. */
 static FILE *open_file(const char *path)
 {
     static char buffer[READ_BUFFER_SIZE];
     gzFile packed = strcmp(path, "-") == 0 ? gzdopen(fileno(stdin), "r") : gzopen(path, "r");
     FILE *file =
-        packed ? fopencookie(packed, "r", (cookie_io_functions_t){.read = read_unpacked}) : NULL;
+        packed ? fopencookie(packed, "r",
+                             (cookie_io_functions_t){.read = read_unpacked, .close = close_packed})
+               : NULL;
 
     if (file)
         setvbuf(file, buffer, _IOFBF, sizeof buffer);
@@ -83,20 +90,14 @@ static bool read_packets(struct reader *reader, struct trace *trace)
     return result == PCAP_ERROR_BREAK;
 }
 
-static int decode(const char *path, bool as_json)
+static int decode(pcap_t *capture, const char *path, bool as_json)
 {
     static struct trace trace;
-    struct reader reader = {0};
-    char problem[PCAP_ERRBUF_SIZE];
-    FILE *file = open_file(path);
+    struct reader reader = {.capture = capture};
 
-    if (!file)
-        return cli_fail("cannot open %s: %s", path, strerror(errno));
-    if (!(reader.capture = pcap_fopen_offline(file, problem)))
-        return cli_fail("cannot read %s as pcap or pcapng: %s", path, problem);
-    if (!frame_knows_link(pcap_datalink(reader.capture)))
+    if (!frame_knows_link(pcap_datalink(capture)))
         return cli_fail("%s has link type %s, which carries no InfiniBand or RoCE", path,
-                        pcap_datalink_val_to_description_or_dlt(pcap_datalink(reader.capture)));
+                        pcap_datalink_val_to_description_or_dlt(pcap_datalink(capture)));
     trace_start(&trace);
 
     const bool is_whole = read_packets(&reader, &trace);
@@ -105,12 +106,31 @@ static int decode(const char *path, bool as_json)
         return cli_fail("cannot write the output: %s", strerror(errno));
     if (!is_whole)
         return cli_fail("%s is readable only up to packet %" PRIu64 ": %s", path, trace.packets,
-                        pcap_geterr(reader.capture));
+                        pcap_geterr(capture));
     if (reader.snapped)
         return cli_fail("%s cuts %" PRIu64 " packets short, from packet %" PRIu64
                         "; capture with a snapshot length of 400 or more",
                         path, reader.snapped, reader.first_snapped);
     return EXIT_SUCCESS;
+}
+
+static int decode_file(const char *path, bool as_json)
+{
+    char problem[PCAP_ERRBUF_SIZE];
+    FILE *file = open_file(path);
+
+    if (!file)
+        return cli_fail("cannot open %s: %s", path, strerror(errno));
+
+    pcap_t *capture = pcap_fopen_offline(file, problem);
+    if (!capture) {
+        fclose(file);
+        return cli_fail("cannot read %s as pcap or pcapng: %s", path, problem);
+    }
+
+    const int status = decode(capture, path, as_json);
+    pcap_close(capture);
+    return status;
 }
 
 int main(int argc, char **argv)
@@ -124,5 +144,5 @@ int main(int argc, char **argv)
             return EXIT_USAGE;
     if (argc - optind != 1)
         return cli_misuse("decode needs one capture file, or - for standard input");
-    return decode(argv[optind], format == 1);
+    return decode_file(argv[optind], format == 1);
 }
