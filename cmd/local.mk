@@ -26,6 +26,7 @@ bin_madfabric_SOURCES = \
 	cmd/madfabric/dot.c \
 	cmd/madfabric/dot.h \
 	cmd/madfabric/generate.c \
+	cmd/madfabric/hosts.c \
 	cmd/madfabric/inspect.c \
 	cmd/madfabric/main.c \
 	cmd/madfabric/run.c \

@@ -1,6 +1,8 @@
 #include "cmd/madfabric/attach.h"
 
 #include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cmd/common/cli.h"
@@ -34,6 +36,22 @@ bool attach(struct fabric *fabric, char directory[PATH_MAX])
     if (error)
         attach_failure(directory, error);
     return !error;
+}
+
+int attach_to_report(int argc, char **argv, struct fabric *fabric, char directory[PATH_MAX],
+                     bool *as_json)
+{
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'}, {0}};
+    static const char *const formats[] = {"text", "json", NULL};
+    int format = 0;
+
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
+        if (option != 'f' || (format = cli_choice("--format", optarg, formats)) < 0)
+            return EXIT_USAGE;
+    *as_json = format;
+    if (optind < argc)
+        return cli_misuse("unexpected argument '%s'", argv[optind]);
+    return attach(fabric, directory) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 uint32_t find_node(const struct fabric *fabric, const char *name)

@@ -1,97 +1,10 @@
-/* hosts and status. */
-#include <arpa/inet.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cmd/common/text.h"
 #include "cmd/madfabric/attach.h"
 #include "cmd/madfabric/commands.h"
 #include "fabric/keeper/opensm.h"
 #include "fabric/subnet/port.h"
-
-static int start_report(int argc, char **argv, struct fabric *fabric, char directory[PATH_MAX],
-                        bool *as_json)
-{
-    static const struct option options[] = {{"format", required_argument, NULL, 'f'}, {0}};
-    static const char *const formats[] = {"text", "json", NULL};
-    int format = 0;
-
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
-        if (option != 'f' || (format = cli_choice("--format", optarg, formats)) < 0)
-            return EXIT_USAGE;
-    *as_json = format;
-    if (optind < argc)
-        return cli_misuse("unexpected argument '%s'", argv[optind]);
-    return attach(fabric, directory) ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-struct host_row {
-    char name[TEXT_ESCAPED_SIZE(DESCRIPTION_SIZE)];
-    char gid[MADRMPP_GID_TEXT_SIZE];
-    char ip[INET_ADDRSTRLEN];
-    uint32_t subnet;
-    uint16_t lid;
-};
-
-/* The port that a program on the host gets by default. */
-static uint32_t first_cabled_port(const struct topology *topology, uint32_t host)
-{
-    const uint32_t first = topology->hosts[host].first_adapter;
-
-    for (uint32_t node = first; node != NO_INDEX; node = topology->nodes[node].next_adapter)
-        for (uint32_t number = 1; number <= topology->nodes[node].port_count; number++)
-            if (topology_port(topology, node, number)->peer != NO_INDEX)
-                return topology->nodes[node].first_port + number;
-    return topology->nodes[first].first_port + 1;
-}
-
-static void describe_host(const struct fabric *fabric, uint32_t host, struct host_row *row)
-{
-    const uint32_t port = first_cabled_port(&fabric->topology, host);
-    const struct madrmpp_gid gid = port_gid(fabric, port);
-    const uint32_t ip = htonl(fabric->ports[port].ip);
-
-    text_escape(fabric->topology.hosts[host].name, DESCRIPTION_SIZE, row->name);
-    madrmpp_gid_format(&gid, row->gid);
-    inet_ntop(AF_INET, &ip, row->ip, sizeof row->ip);
-    row->subnet = fabric->topology.ports[port].subnet + 1;
-    row->lid = port_lid(fabric, port);
-}
-
-static int hosts(int argc, char **argv)
-{
-    char directory[PATH_MAX];
-    struct fabric fabric = {0};
-    struct host_row row;
-    bool as_json = false;
-    const int status = start_report(argc, argv, &fabric, directory, &as_json);
-
-    if (status)
-        return status;
-
-    json_t *rows = as_json ? json_array() : NULL;
-    if (!as_json)
-        printf("%-24s %6s %5s  %-30s %s\n", "NAME", "SUBNET", "LID", "GID", "IP");
-    for (uint32_t host = 0; host < fabric.topology.host_count; host++) {
-        describe_host(&fabric, host, &row);
-        if (!as_json)
-            printf("%-24s %6u %5u  %-30s %s\n", row.name, row.subnet, row.lid, row.gid, row.ip);
-        else if (json_array_append_new(rows, json_pack("{ss si si ss ss}", "name", row.name,
-                                                       "subnet", (int)row.subnet, "lid", row.lid,
-                                                       "gid", row.gid, "ip", row.ip)))
-            return cli_fail("out of memory");
-    }
-    return as_json ? cli_print_json(rows) : EXIT_SUCCESS;
-}
-
-const struct cli_command hosts_command = {
-    .name = "hosts",
-    .summary = "list the hosts and their addresses",
-    .help = "hosts [--format text|json]\n\n"
-            "Lists each host with the subnet, LID, GID and IP address of its first cabled port.\n",
-    .run = hosts,
-};
 
 static const struct {
     const char *key, *meaning;
@@ -138,7 +51,7 @@ static int status(int argc, char **argv)
     char directory[PATH_MAX];
     struct fabric fabric = {0};
     bool as_json = false;
-    const int failure = start_report(argc, argv, &fabric, directory, &as_json);
+    const int failure = attach_to_report(argc, argv, &fabric, directory, &as_json);
 
     if (failure)
         return failure;

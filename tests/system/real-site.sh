@@ -9,3 +9,9 @@ on stage114 madrmpp sa --format json >records
 expect_equal "NodeRecords" "$(jq length records)" 153
 expect_equal "switches" "$(jq 'map(select(.node_type == "switch")) | length' records)" 8
 cmp <(on stage114 madrmpp sa) <(on stage114 saquery)
+
+# One adapter has both of its ports cabled.
+madfabric hosts --format json >hosts
+expect_equal "the hosts' ports" "$(jq -c '[.[].ports[].lid] | sort' hosts)" \
+    "$(jq -c 'map(select(.node_type != "switch").lid) | sort' records)"
+expect_equal "rows of text" "$(madfabric hosts | grep -c madfab)" 145

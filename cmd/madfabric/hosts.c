@@ -1,0 +1,108 @@
+#include <arpa/inet.h>
+#include <stdlib.h>
+
+#include "cmd/common/text.h"
+#include "cmd/madfabric/attach.h"
+#include "cmd/madfabric/commands.h"
+#include "fabric/devices/sysfs/tree.h"
+#include "fabric/subnet/port.h"
+
+struct port_row {
+    char device[sizeof ADAPTER_NAME "4294967295"];
+    char gid[MADRMPP_GID_TEXT_SIZE];
+    char ip[INET_ADDRSTRLEN];
+    int number, subnet, lid;
+};
+
+static struct port_row describe_port(const struct fabric *fabric, uint32_t adapter, uint32_t port)
+{
+    const struct madrmpp_gid gid = port_gid(fabric, port);
+    const uint32_t ip = htonl(fabric->ports[port].ip);
+    struct port_row row = {
+        .number = fabric->topology.ports[port].number,
+        .subnet = (int)(fabric->topology.ports[port].subnet + 1),
+        .lid = port_lid(fabric, port),
+    };
+
+    snprintf(row.device, sizeof row.device, ADAPTER_NAME "%u", adapter);
+    madrmpp_gid_format(&gid, row.gid);
+    inet_ntop(AF_INET, &ip, row.ip, sizeof row.ip);
+    return row;
+}
+
+/* Lists the cabled ports, or the first port of a host that has none. Returns their count. */
+static size_t describe_host(const struct fabric *fabric, uint32_t host, struct port_row *rows)
+{
+    const struct topology *topology = &fabric->topology;
+    uint32_t adapters[MAX_HOST_ADAPTERS];
+    const uint32_t adapter_count =
+        adapters_list(topology, topology->hosts[host].first_adapter, adapters);
+    size_t count = 0;
+
+    for (uint32_t adapter = 0; adapter < adapter_count; adapter++) {
+        const struct topology_node *node = &topology->nodes[adapters[adapter]];
+
+        for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
+             port++)
+            if (topology->ports[port].peer != NO_INDEX)
+                rows[count++] = describe_port(fabric, adapter, port);
+    }
+    if (!count)
+        rows[count++] = describe_port(fabric, 0, topology->nodes[adapters[0]].first_port + 1);
+    return count;
+}
+
+static json_t *host_json(const char *name, const struct port_row *rows, size_t count)
+{
+    json_t *ports = json_array();
+    int failed = 0;
+
+    for (const struct port_row *row = rows; row < rows + count; row++)
+        failed |= json_array_append_new(ports,
+                                        json_pack("{ss si si si ss ss}", "device", row->device,
+                                                  "port", row->number, "subnet", row->subnet, "lid",
+                                                  row->lid, "gid", row->gid, "ip", row->ip));
+    if (failed) {
+        json_decref(ports);
+        return NULL;
+    }
+    return json_pack("{ss si si ss ss so}", "name", name, "subnet", rows->subnet, "lid", rows->lid,
+                     "gid", rows->gid, "ip", rows->ip, "ports", ports);
+}
+
+static int hosts(int argc, char **argv)
+{
+    static struct port_row rows[MAX_HOST_ADAPTERS * TOPOLOGY_MAX_NODE_PORTS];
+    char directory[PATH_MAX], name[TEXT_ESCAPED_SIZE(DESCRIPTION_SIZE)];
+    struct fabric fabric = {0};
+    bool as_json = false;
+    const int status = attach_to_report(argc, argv, &fabric, directory, &as_json);
+
+    if (status)
+        return status;
+
+    json_t *list = as_json ? json_array() : NULL;
+    if (!as_json)
+        printf("%-24s %6s %5s  %-30s %-15s %s\n", "NAME", "SUBNET", "LID", "GID", "IP", "PORT");
+    for (uint32_t host = 0; host < fabric.topology.host_count; host++) {
+        const size_t count = describe_host(&fabric, host, rows);
+
+        text_escape(fabric.topology.hosts[host].name, DESCRIPTION_SIZE, name);
+        if (as_json && json_array_append_new(list, host_json(name, rows, count)))
+            return cli_fail("out of memory");
+        for (const struct port_row *row = rows; !as_json && row < rows + count; row++)
+            printf("%-24s %6d %5d  %-30s %-15s %s/%d\n", name, row->subnet, row->lid, row->gid,
+                   row->ip, row->device, row->number);
+    }
+    return as_json ? cli_print_json(list) : EXIT_SUCCESS;
+}
+
+const struct cli_command hosts_command = {
+    .name = "hosts",
+    .summary = "list the hosts and their addresses",
+    .help =
+        "hosts [--format text|json]\n\n"
+        "Lists the subnet, LID, GID and IP address of each host's cabled ports. In JSON a host\n"
+        "has those of its first port, and all of them under \"ports\".\n",
+    .run = hosts,
+};
