@@ -130,7 +130,8 @@ static bool arrive_at_kernel_cm(struct endpoint *endpoint, struct datagram *data
 
     for (uint32_t i = 0; i < count; i++)
         endpoint_send(endpoint, owners[i], datagram, sizeof *datagram, fate);
-    if (count || !cm_refuse(datagram->mad, answer))
+    if (count || kernel_cm_awaits_listener(endpoint->fabric, datagram->port, datagram->mad) ||
+        !cm_refuse(datagram->mad, answer))
         return false;
     memcpy(datagram->mad, answer, MAD_SIZE);
     return true;

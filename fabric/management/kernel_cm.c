@@ -2,6 +2,9 @@
 
 #include "cm_router/ip_header.h"
 #include "fabric/link/inbox.h"
+#include "libmadrmpp/clock.h"
+
+#define RELISTEN_TIME SECOND
 
 /* Linux's default range. */
 enum {
@@ -85,7 +88,12 @@ bool kernel_cm_unbind(const struct fabric *fabric, uint32_t host, uint32_t slot)
 {
     struct binding_slot *freed = &fabric->bindings[host].slots[slot];
     const struct binding binding = freed->binding;
+    const endpoint_id owner = atomic_load(&freed->owner);
+    struct host_bindings *table = &fabric->bindings[host];
 
+    if (binding.listens)
+        table->closed[atomic_fetch_add(&table->next_closed, 1) % CLOSED_LISTENERS] =
+            (struct closed_listener){binding.service_id, clock_now(), owner};
     atomic_store(&freed->owner, 0);
     return is_bound(fabric, host, binding.service_id, binding.port);
 }
@@ -161,4 +169,20 @@ uint32_t kernel_cm_find(const struct fabric *fabric, uint32_t port, const uint8_
          slot++)
         count += (found[count] = member_at(fabric, host, slot)) != 0;
     return count;
+}
+
+bool kernel_cm_awaits_listener(const struct fabric *fabric, uint32_t port,
+                               const uint8_t mad[MAD_SIZE])
+{
+    const struct closed_listener *closed =
+        fabric->bindings[fabric_node_of(fabric, port)->host].closed;
+    struct cm_message request;
+
+    if (!cm_decode(mad, &request) || request.attribute != UMAD_CM_ATTR_REQ)
+        return false;
+    for (size_t i = 0; i < CLOSED_LISTENERS; i++)
+        if (closed[i].service_id == request.service_id && inbox_is_open(fabric, closed[i].owner) &&
+            clock_now() - closed[i].closed_at < RELISTEN_TIME)
+            return true;
+    return false;
 }

@@ -33,4 +33,10 @@ bool kernel_cm_serves(const struct binding *binding, uint32_t port,
 uint32_t kernel_cm_find(const struct fabric *fabric, uint32_t port, const uint8_t mad[MAD_SIZE],
                         endpoint_id found[], uint32_t room);
 
+/* Whether a living process has just stopped listening for this REQ, which is then dropped and sent
+ * again. perftest -R connects while its server is between two listens, and only the slowness of a
+ * real SA hides that. */
+bool kernel_cm_awaits_listener(const struct fabric *fabric, uint32_t port,
+                               const uint8_t mad[MAD_SIZE]);
+
 #endif

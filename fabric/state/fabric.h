@@ -19,6 +19,7 @@ enum {
     MAX_QPN_BLOCKS = 8192,
     LEARNED_PER_QP = 8,
     MAX_HOST_BINDINGS = 4096,
+    CLOSED_LISTENERS = 32,
     PKEY_TABLE_SIZE = 32,
     LINEAR_TABLE_SIZE = 0xc000,
     MULTICAST_TABLE_SIZE = 1024,
@@ -202,8 +203,15 @@ struct binding_slot {
     struct binding binding;
 };
 
+struct closed_listener {
+    uint64_t service_id;
+    uint64_t closed_at;
+    endpoint_id owner;
+};
+
 struct host_bindings {
-    _Atomic uint32_t used, next_port;
+    _Atomic uint32_t used, next_port, next_closed;
+    struct closed_listener closed[CLOSED_LISTENERS];
     struct binding_slot slots[MAX_HOST_BINDINGS];
 };
 
