@@ -94,6 +94,9 @@ void connection_conclude(struct madrmpp_connection *connection, enum madrmpp_cm_
 /* For a fault at this end. Letting go of the route's state tells the peer. */
 static void abandon(struct madrmpp_connection *connection, int error)
 {
+    /* The peer was quicker, and the event that says so is on its way. */
+    if (error == -ENOTCONN)
+        return;
     connection->cm->calls->release(connection);
     connection->link = NULL;
     connection_conclude(connection, MADRMPP_CM_FAILED, error, NULL);
@@ -132,7 +135,7 @@ static void hear_established(struct madrmpp_connection *connection, const struct
         return;
 
     const int error = qp_move(connection, IBV_QPS_RTS);
-    if (error)
+    if (error && error != -ENOTCONN)
         abandon(connection, error);
     else
         become_established(connection, rtu);

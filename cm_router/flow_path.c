@@ -60,9 +60,10 @@ void flow_adopt(const struct flow_wish *wish, const struct madrmpp_port *port,
     else if (wish->label_is_fixed && is_routed(wish))
         path->slid = madrmpp_flow_port_lid(wish->flow_label, port->lid, port->lmc);
 
-    /* The SA's own SLID is the one that any router will answer to, so the label gives way. */
-    if (wish->label_is_fixed)
+    /* The SA's own LIDs are those that any router will answer to, so the label gives way. */
+    if (wish->label_is_fixed || port->is_ethernet)
         path->flow_label = wish->flow_label;
-    else if (path->hop_limit)
-        path->flow_label = madrmpp_flow_label_for(wish->flow_label, path->slid, port->lmc);
+    else if (path->hop_limit && path->flow_label != wished_label(wish, port))
+        path->flow_label = madrmpp_flow_label_for_router(
+            madrmpp_flow_label_for(wish->flow_label, path->slid, port->lmc), path->dlid);
 }

@@ -33,11 +33,18 @@ static struct rdma_cm_id *id_of(const struct madrmpp_connection *connection)
     return ((const struct kernel_link *)connection->link)->id;
 }
 
+/* The kernel refuses a call that was in order when a REJ or a DREQ has overtaken it. */
+static int last_error(void)
+{
+    return errno == EINVAL ? -ENOTCONN : -errno;
+}
+
 /* Turns librdmacm's result into ours, and traces the message that the call has sent. */
 static int sent(const struct madrmpp_connection *connection, uint16_t attribute, int result)
 {
     if (result)
-        return -errno;
+        return attribute == UMAD_CM_ATTR_REQ || attribute == UMAD_CM_ATTR_SIDR_REQ ? -errno
+                                                                                   : last_error();
     handle_trace(connection->cm, true, attribute, NULL);
     return 0;
 }
@@ -405,7 +412,7 @@ static int disconnect(struct madrmpp_connection *connection, struct cm_data data
 
 static int qp_attr(const struct madrmpp_connection *connection, struct ibv_qp_attr *attr, int *mask)
 {
-    return rdma_init_qp_attr(id_of(connection), attr, mask) ? -errno : 0;
+    return rdma_init_qp_attr(id_of(connection), attr, mask) ? last_error() : 0;
 }
 
 static int path_of(const struct madrmpp_connection *connection, struct madrmpp_path *path)

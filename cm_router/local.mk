@@ -32,6 +32,7 @@ cm_router_libcmengine_la_SOURCES = \
 	cm_router/engine/paths.c \
 	cm_router/engine/refusal.c \
 	cm_router/engine/state.h \
+	cm_router/engine/window.c \
 	cm_router/ip_header.c \
 	cm_router/ip_header.h
 

@@ -59,6 +59,8 @@ static void notify(void *host, const struct cm_event *event)
 
 static void close_route(struct madrmpp_cm *cm)
 {
+    if (route_of(cm)->engine)
+        cm_engine_flush(route_of(cm)->engine);
     cm_engine_free(route_of(cm)->engine);
     madrmpp_agent_close(route_of(cm)->agent);
     free(cm->route);

@@ -62,3 +62,10 @@ uint32_t madrmpp_flow_label_for(uint32_t flow_label, uint16_t port_lid, uint8_t 
 {
     return (flow_label & ~lmc_mask(lmc)) | (port_lid & lmc_mask(lmc));
 }
+
+uint32_t madrmpp_flow_label_for_router(uint32_t flow_label, uint16_t router_lid)
+{
+    const uint32_t mask = lmc_mask(ROUTER_BITS_SHIFT) << ROUTER_BITS_SHIFT;
+
+    return (flow_label & ~mask) | ((uint32_t)router_lid << ROUTER_BITS_SHIFT & mask);
+}

@@ -1,37 +1,6 @@
 /* The side that connects: REQ, REP and RTU, and SIDR's request and reply. */
 #include "cm_router/engine/state.h"
 
-/* First tries of requests in flight. Only new requests wait for room, so they can neither flood a
- * peer's receive queue nor hold up replies. */
-enum {
-    REQUEST_WINDOW = 64
-};
-
-static void send_request(struct cm_connection *connection, uint64_t now)
-{
-    connection->state = CM_REQ_SENT;
-    connection->in_window = true;
-    connection->engine->window_used++;
-    connection_persist(connection, connection->deadline, now);
-}
-
-/* A request that goes unanswered leaves too, so a dead peer does not hold up the rest. */
-void active_leave_window(struct cm_connection *connection, uint64_t now)
-{
-    struct cm_engine *engine = connection->engine;
-    struct cm_connection *next = engine->queue;
-
-    if (!connection->in_window)
-        return;
-    connection->in_window = false;
-    engine->window_used--;
-    if (next) {
-        DL_DELETE(engine->queue, next);
-        next->prev = NULL;
-        send_request(next, now);
-    }
-}
-
 static const struct cm_path no_path;
 
 static struct cm_message make_request(const struct cm_connection *connection,
@@ -84,7 +53,6 @@ static int prepare(struct cm_connection *connection, const struct cm_request *re
     connection->initiator_depth = offer->initiator_depth;
     connection->retry_count = offer->retry_count;
     connection->alternate_state = request->alternate ? ALTERNATE_LOADED : ALTERNATE_NONE;
-    connection->deadline = connection->give_up = request->deadline;
 
     struct cm_message message = make_request(connection, request);
     return connection_write(connection, &message, offer->data);
@@ -103,12 +71,7 @@ int cm_connect(struct cm_engine *engine, const struct cm_request *request, uint6
         connection_free(made);
         return error;
     }
-    if (engine->window_used < REQUEST_WINDOW) {
-        send_request(made, now);
-    } else {
-        DL_APPEND(engine->queue, made);
-        timer_start(made, made->deadline);
-    }
+    window_enter(made, request->deadline, now);
     *connection = made;
     return 0;
 }
@@ -145,7 +108,7 @@ static void take_reply(struct cm_connection *connection, const struct cm_message
     struct cm_message rej = {.reason = stale ? CM_REJ_STALE : CM_REJ_NO_RESOURCES};
 
     timer_stop(connection);
-    active_leave_window(connection, now);
+    window_leave(connection, now);
     connection->state = CM_REP_RECEIVED;
     connection->peer = peer;
     connection->send_psn = rep->start_psn;

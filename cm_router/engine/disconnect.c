@@ -25,7 +25,7 @@ int cm_disconnect(struct cm_connection *connection, struct cm_data data, uint64_
         /* The peer may reuse its QP number as soon as it has the DREQ. */
         connection_forget_peer_qp(connection);
         connection->state = CM_DREQ_SENT;
-        connection_persist(connection, deadline, now);
+        window_enter(connection, deadline, now);
     }
     return 0;
 }

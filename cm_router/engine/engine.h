@@ -153,6 +153,9 @@ struct cm_request {
  * wrong state; -EADDRNOTAVAIL for a path whose SGID, SLID or P_Key is not the port's. */
 int cm_engine_new(struct cm_engine **engine, const struct cm_config *config);
 
+/* Before an engine is freed: sends, once, the DREQs that still wait their turn. */
+void cm_engine_flush(const struct cm_engine *engine);
+
 /* Frees every connection, and sends nothing. */
 void cm_engine_free(struct cm_engine *engine);
 

@@ -99,9 +99,7 @@ void connection_forget_peer_qp(struct cm_connection *connection)
 
 static void detach(struct cm_connection *connection)
 {
-    if (connection->prev)
-        DL_DELETE(connection->engine->queue, connection);
-    connection->prev = NULL;
+    window_withdraw(connection);
     if (connection->has_peer)
         HASH_DELETE(by_peer, connection->engine->peers, connection);
     connection->has_peer = false;
@@ -199,7 +197,7 @@ void connection_end(struct cm_connection *connection, bool replay, uint64_t now)
     else if (connection->has_peer && !connection->active)
         memory_keep(connection->engine, key, NULL, now + round_trip(connection));
 
-    active_leave_window(connection, now);
+    window_leave(connection, now);
     if (connection->released) {
         connection_free(connection);
         return;
@@ -250,7 +248,7 @@ void connection_expire(struct cm_connection *connection, uint64_t now)
         connection->resends = connection->resends < UINT8_MAX ? connection->resends + 1 : 16;
         wait_for_answer(connection, now);
         connection_send(connection);
-        active_leave_window(connection, now);
+        window_leave(connection, now);
     }
 }
 

@@ -229,7 +229,7 @@ void refusal_receive_mra(struct cm_engine *engine, const struct cm_message *mra,
 
     if (!connection || !awaits(connection, mra))
         return;
-    active_leave_window(connection, now);
+    window_leave(connection, now);
     if (connection->was_delayed)
         return;
 

@@ -16,6 +16,7 @@
 
 enum {
     MAX_CM_RETRIES = 15,
+    WINDOWS = 8,
     AUTOMATIC_MRA_TIMEOUT = 24, /* 69 s, as Linux asks for. */
 };
 
@@ -84,6 +85,7 @@ struct cm_connection {
     uint8_t peer_ack_delay;
     uint8_t slow_leg_delay;
     uint8_t resends;
+    uint8_t window;
 
     uint64_t give_up;  /* An MRA puts this off, */
     uint64_t deadline; /* but not past this. */
@@ -103,16 +105,21 @@ struct memory {
     uint8_t answer[];
 };
 
+struct window {
+    uint32_t used;
+    struct cm_connection *queue;
+};
+
 struct cm_engine {
     struct cm_config config;
     uint64_t draws;
     uint32_t next_id;
     uint32_t next_tid;
     uint32_t next_serial;
-    uint32_t window_used;
+    struct window windows[WINDOWS];
     struct timers timers;
     struct cm_listener *listeners;
-    struct cm_connection *connections, *peers, *peer_qps, *queue;
+    struct cm_connection *connections, *peers, *peer_qps;
     struct memory *closed, *answered; /* Oldest first. */
 };
 
@@ -189,7 +196,11 @@ uint8_t ack_timeout_for(uint8_t ack_delay, uint8_t packet_life);
 void active_receive_rep(struct cm_engine *engine, const struct cm_message *rep,
                         const struct madrmpp_address *from, uint64_t now);
 void active_receive_sidr_rep(struct cm_engine *engine, const struct cm_message *rep, uint64_t now);
-void active_leave_window(struct cm_connection *connection, uint64_t now);
+
+/* window.c. Entering sends the kept MAD as connection_persist does, as soon as there is room. */
+void window_enter(struct cm_connection *connection, uint64_t deadline, uint64_t now);
+void window_leave(struct cm_connection *connection, uint64_t now);
+void window_withdraw(struct cm_connection *connection);
 
 /* passive.c */
 void passive_receive_req(struct cm_engine *engine, const struct cm_message *req,

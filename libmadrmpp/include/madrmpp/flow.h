@@ -26,6 +26,9 @@ uint16_t madrmpp_flow_router_lid(uint32_t flow_label, uint16_t base_lid, uint8_t
 /* Changes flow_label as little as possible, so that it gives port_lid on a port with this LMC. */
 uint32_t madrmpp_flow_label_for(uint32_t flow_label, uint16_t port_lid, uint8_t lmc);
 
+/* The same for a router's LID, whatever its LMC. */
+uint32_t madrmpp_flow_label_for_router(uint32_t flow_label, uint16_t router_lid);
+
 #ifdef __cplusplus
 }
 #endif
