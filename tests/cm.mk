@@ -28,3 +28,12 @@ docs_examples_rdma_cm_client_SOURCES = docs/examples/rdma_cm_client.c
 docs_examples_rdma_cm_client_LDADD = libmadrmpp.la $(RDMACM_LIBS) $(VERBS_LIBS)
 
 EXTRA_DIST += tests/cm/lib.sh tests/bench/cm.sh tests/interop/cm-flows.sh tests/interop/cm-linux.sh
+
+SYSTEM_TESTS += \
+	tests/system/cm-api.sh \
+	tests/system/cm-command.sh \
+	tests/system/cm-failover.sh \
+	tests/system/cm-policy.sh \
+	tests/system/cm-routing.sh \
+	tests/system/cm-stock.sh \
+	tests/system/cm-storm.sh

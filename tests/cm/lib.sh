@@ -15,6 +15,13 @@ start() {
     eventually grep -q listening server.log
 }
 
+show_server_log() {
+    local status=$?
+    [[ $status == 0 || ! -s server.log ]] || tail server.log >&2
+    clean_up
+}
+trap show_server_log EXIT
+
 finish() {
     wait "$server" || fail "the server failed: $(cat server.log)"
 }

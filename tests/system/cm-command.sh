@@ -1,0 +1,90 @@
+#!/bin/bash
+# madrmpp cm listen and connect, on both routes.
+# shellcheck source=../cm/lib.sh
+source "$(dirname "$0")/../cm/lib.sh"
+
+connect() {
+    on s1h2 madrmpp cm connect --service 7 "$@"
+}
+
+expect_failed_server() {
+    wait "$server" && fail 'the listener succeeded'
+    expect_match 'the listener' "$(cat server.log)" "$1"
+    [[ ! -e cut && -z $(find . -name '.madrmpp*') ]] || fail 'a partial file is left'
+}
+
+# The client gets a pipe that has brought some data and stays open.
+start_stalled_client() {
+    rm -f pipe && mkfifo pipe
+    start s2h2 madrmpp cm listen -v --service 7 --out cut
+    madfabric run --host s1h2 -- madrmpp cm connect --service 7 "$far" <pipe 2>client.log &
+    client=$!
+    exec 3>pipe
+    head -c 300000 in >&3
+}
+
+check_route() {
+    far=$(host_field s2h2 gid)
+    for size in 0 1 5000000; do
+        head -c $size /dev/urandom >in
+        transfer s1h2 s2h2
+    done
+    expect_match 'the client' "$(tr '\n' ' ' <client.log)" \
+        'sent REQ.*received REP.*sent RTU.*sent DREQ.*received DREP'
+    expect_match 'the verbs' "$(cat server.log)" \
+        'moved 5000000 bytes: [1-9][0-9]* by Send, [1-9][0-9]* by RDMA Write, [1-9][0-9]* by RDMA Read'
+
+    # Pipes, a name, and several connections into one stream.
+    start s1h1 madrmpp cm listen --service 7 --count 2 >both
+    # shellcheck disable=SC2002 # The input must be a pipe.
+    cat in | connect --connections 2 s1h1 -
+    finish
+    cat in in | cmp - both
+
+    madfabric fault --drop 0.05 --duplicate 0.05 --reorder 0.05 --seed 1 --class 7
+    transfer s1h2 s2h2
+    madfabric fault --clear
+
+    start s2h2 madrmpp cm listen --service 7 --out /dev/full
+    expect_error 'nothing listens on that service' connect --service 8 "$far" in
+    expect_error "$1" on s2h2 madrmpp cm listen --service 7
+    expect_error 'listener cannot write its output: No space' connect "$far" in
+    expect_failed_server 'cannot write the output: No space'
+
+    start_stalled_client
+    kill -KILL $client
+    expect_failed_server 'disconnected before the end|timed out'
+    start_stalled_client
+    kill -TERM "$server"
+    wait $client && fail 'the client succeeded'
+    expect_match 'the client' "$(cat client.log)" 'disconnected before the end|timed out'
+    expect_failed_server ''
+    exec 3>&-
+
+    expect_error 'unknown host' connect nobody in
+    expect_error 'no such path' connect fec0:0:0:9::1 in
+    expect_error 'cannot read missing' connect "$far" missing
+    expect_error 'cannot write' on s2h2 madrmpp cm listen --service 7 --out missing/out
+}
+
+fat_tree 2 2 1 --lmc 1 --no-kernel-cm --opensm-conf impatient.conf
+check_route 'owns this management class'
+expect_error 'timed out.*likely causes' connect -t 300 "$far" in
+expect_error "kernel's CM is not available" connect --route kernel "$far" in
+expect_error 'no permission' madfabric run --host s1h2 --no-umad -- \
+    madrmpp cm connect --service 7 "$far" in
+
+# A client that starts first keeps asking.
+connect -v "$far" in 2>client.log &
+eventually grep -q 'sent REQ' client.log
+on s2h2 madrmpp cm listen --service 7 2>/dev/null | cmp - in
+wait $!
+madfabric down
+
+fat_tree 2 2 1 --lmc 1 --opensm-conf impatient.conf
+check_route 'already in use'
+expect_error 'owns this management class' connect --route own "$far" in
+expect_error 'only the port spaces' connect --service 0x123456 "$far" in
+expect_error 'no alternate paths' connect --alternate "$far" in
+expect_error 'needs --service' madrmpp cm listen
+expect_error 'flow-label' connect --flow-label 0x100000 "$far"

@@ -1,0 +1,67 @@
+#!/bin/bash
+# The LIDs and the GRH of routed connections, as tshark reads them in a capture.
+# shellcheck source=../cm/lib.sh
+source "$(dirname "$0")/../cm/lib.sh"
+
+head -c 100000 /dev/urandom >in
+
+# Two QPs from one port's two LIDs to one GID.
+two_lids() {
+    rm -f out.*
+    start s2h2 madrmpp cm listen --service 7 --count 2 --out out
+    on s1h2 madrmpp cm connect -v --service 7 --connections 2 "$(host_field s2h2 gid)" in 2>client.log
+}
+
+check_two_lids() {
+    local lid
+    lid=$(host_field s1h2 lid)
+    madfabric capture two.pcap
+    two_lids
+    finish
+    cmp in out.1
+    cmp in out.2
+    expect_equal SLIDs "$(shown client.log SLID | sort -n | xargs)" "$lid $((lid + 1))"
+
+    # Label 0 on every QP, so the rule would send all replies to the base LID.
+    madfabric capture --stop
+    start s2h2 "$CM_TESTS/churn" -n 8 -k
+    on s1h2 "$CM_TESTS/churn" -n 8 -w 8 -k -z -d -p "$(host_field s2h2 gid)" >paths.txt
+    finish
+    expect_equal 'labels and SLIDs' "$(cut -d' ' -f1,2 paths.txt | sort -u | sort -nk2 | xargs)" \
+        "0 $lid 0 $((lid + 1))"
+    expect_equal 'drops at the LID check' "$(drops lid_check)" 0
+    expect_equal flows "$(routed_packets two.pcap | mirrored_flows "$(host_field s1h2 gid)" 2)" 2
+    madfabric down
+}
+
+fat_tree 2 2 1 --lmc 1 --no-kernel-cm
+check_two_lids
+fat_tree 2 2 2 --lmc 1 --no-plugin
+check_two_lids
+
+fat_tree 2 2 1 --lmc 1 --router-ignores-flows --opensm-conf impatient.conf
+two_lids && fail 'both connections worked through a router that ignores flows'
+expect_match 'the second connection' "$(cat client.log)" 'connection 2: timed out.*LID check'
+expect_match 'the first connection' "$(cat client.log)" 'connection 1: moved 100000 bytes'
+eventually has_drops lid_check
+madfabric down
+
+# subnets, routers, LMC, option
+while read -r subnets routers lmc route; do
+    fat_tree 2 "$subnets" "$routers" --lmc "$lmc" ${route:+"$route"}
+    check_flows "$subnets" 200
+    expect_equal SLIDs "$(cut -d' ' -f2 paths.txt | sort -u | wc -l)" $((1 << lmc))
+    expect_equal DLIDs "$(cut -d' ' -f3 paths.txt | sort -u | wc -l)" $((routers << lmc))
+    if ((subnets == 3)); then
+        start s3h2 "$CM_TESTS/churn" -n 10000
+        on s1h2 "$CM_TESTS/churn" -n 10000 -w 16 -p "$(host_field s3h2 gid)" >paths.txt
+        finish
+        check_shares "$routers" "$lmc"
+    fi
+    madfabric down
+done <<'END'
+2 1 3
+2 2 2 --no-kernel-cm
+2 3 0
+3 4 1 --no-kernel-cm
+END
