@@ -1,5 +1,6 @@
 /* The checks that a packet passes between a port and its queue pair. */
 #include "fabric/devices/verbs/traffic.h"
+#include "fabric/subnet/counters.h"
 #include "libmadrmpp/clock.h"
 #include "libmadrmpp/wire/packet.h"
 
@@ -111,7 +112,7 @@ void arrive_datagram(struct qp *qp, const struct burst *burst, uint32_t length)
     const enum drop_reason drop = take_datagram(qp, burst, length);
 
     if (drop)
-        fabric_count_drop(adapter_fabric(qp->adapter), drop);
+        port_count_refusal(adapter_fabric(qp->adapter), burst->stamp.port, drop);
 }
 
 static void arrive_connected(struct qp *qp, const struct burst *burst, uint32_t length)
@@ -120,7 +121,7 @@ static void arrive_connected(struct qp *qp, const struct burst *burst, uint32_t 
     const enum drop_reason drop = check_connected(qp, burst);
 
     if (drop) {
-        fabric_count_drop(adapter_fabric(qp->adapter), drop);
+        port_count_refusal(adapter_fabric(qp->adapter), burst->stamp.port, drop);
         return;
     }
     transport_input(transport, burst, length);

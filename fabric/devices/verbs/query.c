@@ -3,6 +3,7 @@
 
 #include "fabric/devices/sysfs/attributes.h"
 #include "fabric/devices/verbs/objects.h"
+#include "fabric/subnet/rate.h"
 
 #undef ibv_query_port
 
@@ -110,7 +111,7 @@ static const struct fabric *find_port(struct ibv_context *context, uint32_t numb
 /* Verbs counts SDR, DDR, QDR, FDR10, FDR, EDR... in one row of bits, and PortInfo in two. */
 static uint8_t active_speed(const struct fabric *fabric, uint32_t port)
 {
-    const uint8_t speed = fabric->topology.ports[port].speed;
+    const enum link_speed speed = port_speed(fabric, port);
 
     return (uint8_t)(1U << (speed < SPEED_NDR ? speed : SPEED_NDR));
 }
