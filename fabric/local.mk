@@ -16,6 +16,8 @@ fabric_libfabric_la_SOURCES = \
 	fabric/link/endpoint.h \
 	fabric/link/inbox.c \
 	fabric/link/inbox.h \
+	fabric/link/lock.c \
+	fabric/link/lock.h \
 	fabric/link/ring.c \
 	fabric/link/ring.h \
 	fabric/link/tap.c \

@@ -76,7 +76,7 @@ void device_files_stop_lagging(void)
     for (int fd = 0; fd < atomic_load(&descriptors_used); fd++) {
         struct device_file *file = atomic_load(&files[fd]);
 
-        if (file && file->endpoint && pthread_mutex_trylock(&file->endpoint->lock) == 0) {
+        if (file && file->endpoint && lock_try(&file->endpoint->lock)) {
             device_file_set_readable(file, file->readable);
             endpoint_unlock(file->endpoint);
         }

@@ -151,7 +151,7 @@ void host_hand_over(void)
 
     /* It may be a signal handler that polls, so it must not wait. The nap's end makes up for it. */
     for (unsigned i = 0; i < count; i++) {
-        if (pthread_mutex_trylock(&endpoints[i]->lock) == 0) {
+        if (lock_try(&endpoints[i]->lock)) {
             endpoint_hand_over(endpoints[i]);
             endpoint_unlock(endpoints[i]);
         }

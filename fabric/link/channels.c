@@ -3,11 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* So that one busy sender cannot keep the reader from the rest. */
-enum {
-    RECORDS_PER_TURN = 256
-};
-
 int channels_init(struct channels *channels, const struct fabric *fabric, endpoint_id self)
 {
     *channels = (struct channels){
@@ -113,8 +108,23 @@ static bool accept_offer(struct channels *channels, uint32_t index, uint64_t off
     return true;
 }
 
+static bool collect(const struct channel *channel, uint64_t unwanted, record_receiver *receive,
+                    void *device)
+{
+    _Atomic uint64_t *place = &channel->ring.memory->postscript;
+    uint64_t postscript = atomic_load(place);
+    uint32_t length;
+
+    /* It comes after every record. */
+    if (!postscript || postscript & unwanted || ring_peek(&channel->ring, &length) ||
+        !atomic_compare_exchange_strong(place, &postscript, 0))
+        return false;
+    receive(device, channel->peer, &postscript, sizeof postscript);
+    return true;
+}
+
 /* Returns false if something is left to do. */
-static bool follow_news(struct channels *channels)
+static bool follow_news(struct channels *channels, record_receiver *receive, void *device)
 {
     const struct fabric *fabric = channels->fabric;
     const uint32_t used = atomic_load(&inbox_of(fabric, channels->self)->channels_used);
@@ -138,6 +148,7 @@ static bool follow_news(struct channels *channels)
             settled = false;
             continue;
         }
+        collect(channel, 0, receive, device);
         if (reverse && reverse->peer == channel->peer)
             drop_outgoing(channels, endpoint_slot(channel->peer));
         drop_incoming(channels, channel);
@@ -145,27 +156,20 @@ static bool follow_news(struct channels *channels)
     return settled;
 }
 
-uint32_t channels_receive(struct channels *channels,
-                          void (*receive)(void *device, endpoint_id from, const void *record,
-                                          uint32_t length),
-                          void *device)
+void channels_follow_news(struct channels *channels, record_receiver *receive, void *device)
 {
     const uint32_t news = atomic_load(&inbox_of(channels->fabric, channels->self)->news);
-    uint32_t received = 0;
 
-    if (news != channels->news_seen && follow_news(channels))
+    if (follow_news(channels, receive, device))
         channels->news_seen = news;
-    for (uint32_t i = 0; i < channels->incoming_count; i++) {
-        struct channel *channel = &channels->incoming[i];
-        const void *record;
-        uint32_t length;
+}
 
-        for (uint32_t turn = 0;
-             turn < RECORDS_PER_TURN && (record = ring_peek(&channel->ring, &length)); turn++) {
-            receive(device, channel->peer, record, length);
-            ring_consume(&channel->ring, length);
-            received++;
-        }
-    }
-    return received;
+uint32_t channels_collect(struct channels *channels, uint64_t unwanted, record_receiver *receive,
+                          void *device)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < channels->incoming_count; i++)
+        count += collect(&channels->incoming[i], unwanted, receive, device);
+    return count;
 }

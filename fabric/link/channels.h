@@ -6,6 +6,13 @@
 #include "fabric/link/inbox.h"
 #include "fabric/link/ring.h"
 
+/* A turn at one ring, in bytes: a busy sender keeps the reader neither from the others nor from
+ * answering. */
+enum {
+    TURN_SIZE = 1 << 17,
+    TURN_PER_RECORD = 1 << 12
+};
+
 struct channel {
     struct ring ring;
     endpoint_id peer;
@@ -39,10 +46,36 @@ static inline struct ring *channels_ring_to(struct channels *channels, endpoint_
     return channels_connect(channels, to);
 }
 
-/* Passes on the records that wait, a bounded number from each ring, and returns their count. */
-uint32_t channels_receive(struct channels *channels,
-                          void (*receive)(void *device, endpoint_id from, const void *record,
-                                          uint32_t length),
+typedef void record_receiver(void *device, endpoint_id from, const void *record, uint32_t length);
+
+/* Takes up new rings and drops those of senders that have gone. */
+void channels_follow_news(struct channels *channels, record_receiver *receive, void *device);
+
+/* Passes on the postscripts that have none of these bits, and returns their count. */
+uint32_t channels_collect(struct channels *channels, uint64_t unwanted, record_receiver *receive,
                           void *device);
+
+/* Passes on the records that wait, a bounded amount from each ring. Returns whether any did. */
+static inline bool channels_receive(struct channels *channels, record_receiver *receive,
+                                    void *device)
+{
+    bool received = false;
+
+    if (atomic_load(&inbox_of(channels->fabric, channels->self)->news) != channels->news_seen)
+        channels_follow_news(channels, receive, device);
+    for (uint32_t i = 0; i < channels->incoming_count; i++) {
+        struct channel *channel = &channels->incoming[i];
+        const void *record;
+        uint32_t length;
+
+        for (uint32_t work = 0; work < TURN_SIZE && (record = ring_peek(&channel->ring, &length));
+             work += TURN_PER_RECORD + length) {
+            receive(device, channel->peer, record, length);
+            ring_consume(&channel->ring, length);
+            received = true;
+        }
+    }
+    return received;
+}
 
 #endif

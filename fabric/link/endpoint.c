@@ -62,13 +62,21 @@ void endpoint_send(struct endpoint *endpoint, endpoint_id to, const void *record
 
 static bool receive(struct endpoint *endpoint)
 {
+    struct channels *channels = &endpoint->channels;
+
     endpoint->sent_to_self = false;
-    return channels_receive(&endpoint->channels, endpoint->calls->receive, endpoint->device);
+    if (channels_receive(channels, endpoint->calls->receive, endpoint->device))
+        return true;
+    /* Nobody is woken for a postscript, so look before sleeping. */
+    return atomic_load_explicit(&endpoint->inbox->armed, memory_order_relaxed) &&
+           channels_collect(channels, 0, endpoint->calls->receive, endpoint->device);
 }
 
 /* Returns the device's next deadline. */
 static uint64_t advance(struct endpoint *endpoint)
 {
+    atomic_store_explicit(&endpoint->advance_is_due, false, memory_order_relaxed);
+
     uint64_t deadline = endpoint->calls->advance(endpoint->device);
 
     while (endpoint->sent_to_self && receive(endpoint))
@@ -99,7 +107,8 @@ static bool serve(struct endpoint *endpoint)
 
 void endpoint_poll(struct endpoint *endpoint)
 {
-    endpoint->polls++;
+    if (endpoint_count_poll(endpoint))
+        endpoint_advance(endpoint);
     serve(endpoint);
 }
 
@@ -129,7 +138,7 @@ static void spin_unlocked(struct endpoint *endpoint)
     endpoint_unlock(endpoint);
     do
         sched_yield();
-    while (atomic_load(&endpoint->lock_wanted) && clock_now() < patience);
+    while (atomic_load(&endpoint->lock.wanted) && clock_now() < patience);
     endpoint_lock(endpoint);
 }
 
@@ -141,6 +150,35 @@ static uint64_t take_turn(struct endpoint *endpoint, bool *received)
 
     const uint64_t deadline = advance(endpoint);
     return endpoint->delayed.record ? clock_earlier(deadline, endpoint->delayed.until) : deadline;
+}
+
+/* Without the lock, which it would take from a busy program only to find nothing to do. */
+static void nap_on(struct endpoint *endpoint, uint32_t bell, uint64_t polls_seen)
+{
+    while (atomic_load(&endpoint->inbox->bell) == bell &&
+           atomic_load(&endpoint->polls) != polls_seen) {
+        polls_seen = atomic_load(&endpoint->polls);
+        atomic_store(&endpoint->advance_is_due, true);
+        inbox_sleep(endpoint->inbox, bell, SLEEPER_THREAD, clock_now() + NAP_TIME);
+    }
+}
+
+/* Has the lock before and after. */
+static void rest(struct endpoint *endpoint, uint32_t bell, uint64_t deadline)
+{
+    const uint64_t polls_seen = endpoint->polls_seen;
+    const bool napping = endpoint->napping;
+
+    endpoint->thread_wakes_at = napping ? 0 : deadline;
+    endpoint_unlock(endpoint);
+    inbox_sleep(endpoint->inbox, bell, SLEEPER_THREAD, napping ? clock_now() + NAP_TIME : deadline);
+    if (napping)
+        nap_on(endpoint, bell, polls_seen);
+    endpoint_lock(endpoint);
+    /* It has just seen that the program stopped, or a sender has. */
+    if (atomic_exchange(&endpoint->inbox->nudged, false) ||
+        (napping && atomic_load(&endpoint->inbox->bell) == bell))
+        endpoint->polls_seen = endpoint->polls;
 }
 
 static void *run_thread(void *argument)
@@ -166,20 +204,15 @@ static void *run_thread(void *argument)
         else if (atomic_load(&inbox->armed) & SLEEPER_THREAD)
             atomic_fetch_and(&inbox->armed, ~(uint32_t)SLEEPER_THREAD);
 
-        uint64_t deadline = take_turn(endpoint, &received);
-        if (received)
-            spin_until = clock_now() + SPIN_TIME;
-        if (spinning || (on_duty && received)) {
-            if (!received || atomic_load(&endpoint->lock_wanted))
+        const uint64_t deadline = take_turn(endpoint, &received);
+        if (received || !deadline)
+            spin_until = now + SPIN_TIME;
+        if (spinning || (on_duty && (received || !deadline))) {
+            if (!received || atomic_load(&endpoint->lock.wanted))
                 spin_unlocked(endpoint);
             continue;
         }
-        if (endpoint->napping)
-            deadline = clock_earlier(deadline, now + NAP_TIME);
-        endpoint->thread_wakes_at = deadline;
-        endpoint_unlock(endpoint);
-        inbox_sleep(inbox, bell, SLEEPER_THREAD, deadline);
-        endpoint_lock(endpoint);
+        rest(endpoint, bell, deadline);
     }
     endpoint_unlock(endpoint);
     return NULL;
@@ -250,7 +283,8 @@ int endpoint_wait(struct endpoint *endpoint, const bool *ready, uint64_t deadlin
 
     pthread_testcancel();
     endpoint_lock(endpoint);
-    endpoint->polls++;
+    if (endpoint_count_poll(endpoint))
+        endpoint_advance(endpoint);
     if (!*ready) {
         endpoint->waiters++;
         if (atomic_load(&endpoint->inbox->armed) & SLEEPER_THREAD)
@@ -260,6 +294,11 @@ int endpoint_wait(struct endpoint *endpoint, const bool *ready, uint64_t deadlin
     }
     endpoint_unlock(endpoint);
     return result;
+}
+
+int endpoint_wait_like_read(struct endpoint *endpoint, const bool *ready)
+{
+    return endpoint_wait(endpoint, ready, SLEEP_LIKE_READ);
 }
 
 void endpoint_wake_waiters(struct endpoint *endpoint)
@@ -278,13 +317,14 @@ int endpoint_open(struct endpoint *endpoint, struct fabric *fabric, uint32_t hos
     if (!id)
         return -EUSERS;
     *endpoint = (struct endpoint){
-        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .fabric = fabric,
         .inbox = inbox_of(fabric, id),
         .id = id,
         .calls = calls,
         .device = device,
     };
+
+    lock_init(&endpoint->lock);
 
     int error = channels_init(&endpoint->channels, fabric, id);
     if (!error && calls)

@@ -7,6 +7,7 @@
 #define FABRIC_LINK_ENDPOINT_H
 
 #include "fabric/link/channels.h"
+#include "fabric/link/lock.h"
 #include "fabric/link/tap.h"
 
 /* Called with the lock held, on any thread. */
@@ -14,13 +15,13 @@ struct endpoint_device {
     /* The record is valid during the call. Records from one sender come in order. */
     void (*receive)(void *device, endpoint_id from, const void *record, uint32_t length);
     /* Follows each batch of records, a timer, a port event and the fabric's end. Sends what is due,
-     * and returns when to be called again at the latest, or NEVER. */
+     * and returns when to be called again at the latest, or NEVER; 0 keeps the thread spinning. */
     uint64_t (*advance)(void *device);
     uint32_t ring_size; /* Of each incoming ring: a power of two, up to RING_MAX_SIZE. */
 };
 
 struct endpoint {
-    pthread_mutex_t lock;
+    struct biased_lock lock;
     struct fabric *fabric;
     struct inbox *inbox;
     endpoint_id id;
@@ -30,12 +31,13 @@ struct endpoint {
 
     pthread_t thread;
     uint64_t thread_wakes_at;
-    uint64_t polls, polls_seen; /* By the program, and at the thread's last look. */
+    _Atomic uint64_t polls;     /* By the program. */
+    uint64_t polls_seen;        /* At the thread's last look. */
+    atomic_bool advance_is_due; /* The napping thread leaves it to the program. */
     uint32_t waiters;           /* The program's threads in endpoint_wait. */
     bool napping;               /* The thread relies on the program, and checks now and then. */
     bool sent_to_self;          /* Set it in place of inbox_notify. */
     bool closing;
-    atomic_uint lock_wanted; /* So that a busy thread lets the program in. */
 
     struct {
         void *record;
@@ -53,16 +55,21 @@ void endpoint_close(struct endpoint *endpoint);
 
 static inline void endpoint_lock(struct endpoint *endpoint)
 {
-    if (pthread_mutex_trylock(&endpoint->lock) == 0)
-        return;
-    atomic_fetch_add(&endpoint->lock_wanted, 1);
-    pthread_mutex_lock(&endpoint->lock);
-    atomic_fetch_sub(&endpoint->lock_wanted, 1);
+    lock_take(&endpoint->lock);
 }
 
 static inline void endpoint_unlock(struct endpoint *endpoint)
 {
-    pthread_mutex_unlock(&endpoint->lock);
+    lock_release(&endpoint->lock);
+}
+
+/* Notes that the program is receiving. Returns whether it must call endpoint_advance too. */
+static inline bool endpoint_count_poll(struct endpoint *endpoint)
+{
+    atomic_store_explicit(&endpoint->polls,
+                          atomic_load_explicit(&endpoint->polls, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+    return atomic_load_explicit(&endpoint->advance_is_due, memory_order_relaxed);
 }
 
 /* Copies a record into the ring and wakes its reader, or loses, repeats or delays it as fated. A
@@ -87,6 +94,9 @@ void endpoint_hand_over(struct endpoint *endpoint);
  * 0, -ETIMEDOUT or -EINTR, and is a cancellation point. Whoever sets *ready, under the lock, then
  * calls endpoint_wake_waiters. */
 int endpoint_wait(struct endpoint *endpoint, const bool *ready, uint64_t deadline);
+
+/* Likewise, but a handler with SA_RESTART does not end the wait. */
+int endpoint_wait_like_read(struct endpoint *endpoint, const bool *ready);
 void endpoint_wake_waiters(struct endpoint *endpoint);
 
 #endif

@@ -33,6 +33,7 @@ endpoint_id inbox_open(const struct fabric *fabric, uint32_t host, uint32_t ring
         inbox->opened_issm = false;
         inbox->ring_size = ring_size;
         atomic_store(&inbox->armed, 0);
+        atomic_store(&inbox->nudged, false);
         atomic_store(&inbox->has_groups, false);
 
         const endpoint_id id = inbox_last_id(fabric, inbox);
@@ -118,12 +119,18 @@ void inbox_wake_armed(struct inbox *inbox)
         inbox_wake(inbox, armed & SLEEPER_PROGRAM ? SLEEPER_PROGRAM : SLEEPER_THREAD);
 }
 
+void inbox_nudge(struct inbox *inbox)
+{
+    if (!atomic_exchange(&inbox->nudged, true))
+        inbox_wake(inbox, SLEEPER_THREAD);
+}
+
 int inbox_sleep(struct inbox *inbox, uint32_t bell, uint32_t sleeper, uint64_t deadline)
 {
-    /* Always with a time limit: without one, the kernel would resume the wait after a signal. */
+    /* Without a time limit, the kernel may resume the wait after a signal. */
     const struct timespec until = clock_timespec(clock_earlier(deadline, INT64_MAX));
-    const long slept =
-        syscall(SYS_futex, &inbox->bell, FUTEX_WAIT_BITSET, bell, &until, NULL, sleeper);
+    const long slept = syscall(SYS_futex, &inbox->bell, FUTEX_WAIT_BITSET, bell,
+                               deadline == SLEEP_LIKE_READ ? NULL : &until, NULL, sleeper);
 
     return slept != 0 && errno == EINTR ? -EINTR : 0;
 }

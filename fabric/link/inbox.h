@@ -73,6 +73,21 @@ static inline void inbox_notify(struct inbox *inbox)
         inbox_wake_armed(inbox);
 }
 
+/* Without the fence, a reader that is just falling asleep can be missed. The caller must follow up
+ * with inbox_notify if the record stays unread. */
+static inline void inbox_notify_loosely(struct inbox *inbox)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (atomic_load_explicit(&inbox->armed, memory_order_relaxed))
+        inbox_wake_armed(inbox);
+}
+
+/* Has the thread take over from a program that seems to have stopped polling. */
+void inbox_nudge(struct inbox *inbox);
+
+/* As a deadline: none, and the sleep resumes after a handler with SA_RESTART. */
+#define SLEEP_LIKE_READ (UINT64_MAX - 1)
+
 /* Sleeps unless the bell has rung since it read bell. Returns 0 or -EINTR. */
 int inbox_sleep(struct inbox *inbox, uint32_t bell, uint32_t sleeper, uint64_t deadline);
 

@@ -16,11 +16,15 @@ enum {
     RING_LENGTH_BITS = 18,
     RING_MAX_RECORD = (1 << RING_LENGTH_BITS) - CACHE_LINE,
     RING_MAX_SIZE = 1 << 23,
+    RING_LOOKAHEAD = 4 * CACHE_LINE,
 };
 
 struct ring_memory {
     alignas(CACHE_LINE) _Atomic uint64_t read_position;
     alignas(CACHE_LINE) endpoint_id reader;
+    /* What the writer means to add to its next record, or 0. A reader that tires of waiting, or
+     * outlives the writer, takes it from here as a record of eight bytes. */
+    alignas(2 * CACHE_LINE) _Atomic uint64_t postscript;
     alignas(4096) uint8_t lines[];
 };
 
@@ -85,6 +89,13 @@ static inline void ring_commit(struct ring *ring, uint32_t length)
     atomic_store_explicit(ring_mark(ring, start), ring_lap(ring, start) | length,
                           memory_order_release);
     ring->position = next;
+    __builtin_prefetch(ring_line(ring, next + RING_LOOKAHEAD), 1);
+}
+
+/* For the writer. */
+static inline bool ring_has_read(const struct ring *ring, uint64_t position)
+{
+    return atomic_load(&ring->memory->read_position) >= position;
 }
 
 /* The next record, or NULL. It stays until ring_consume. */

@@ -174,6 +174,7 @@ struct inbox {
     bool opened_issm;
     alignas(CACHE_LINE) _Atomic uint32_t news; /* Grows when a sender comes or goes. */
     _Atomic uint32_t channels_used;
+    atomic_bool nudged;     /* A sender has waited too long for its program to poll. */
     atomic_bool has_groups; /* Some of its QPs want multicast datagrams. */
 };
 

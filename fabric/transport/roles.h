@@ -4,8 +4,6 @@
 
 #include "fabric/transport/transport.h"
 
-/* Every PSN before this one has arrived. Returns false if that passes over a missing response. */
-bool requester_acknowledge(struct transport *transport, uint32_t end_psn);
 void requester_input(struct transport *transport, const struct burst *burst, uint32_t payload_size);
 void requester_check_drained(struct transport *transport);
 

@@ -70,6 +70,9 @@ void transport_migrate(struct transport *transport);
 /* Takes a connected pair's burst. */
 void transport_input(struct transport *transport, const struct burst *burst, uint32_t size);
 
+/* Every PSN before this one has arrived. Returns false if that passes over a missing response. */
+bool requester_acknowledge(struct transport *transport, uint32_t end_psn);
+
 /* What only the caller knows about a datagram. */
 struct delivery {
     const uint8_t *grh; /* Or NULL. */
@@ -101,6 +104,16 @@ static inline bool transport_has_responses(const struct transport *transport)
 static inline bool transport_awaits_ack(const struct transport *transport)
 {
     return transport->pair.sends.head != transport->pair.sends.started;
+}
+
+/* Whether the exchange is at rest but for an ACK. */
+static inline bool transport_owes_only_ack(const struct transport *transport)
+{
+    const struct responder *responder = &transport->responder;
+
+    return responder->owed == SYNDROME_ACK && !responder->unanswered && !responder->in_message &&
+           transport->pair.sends.head == transport->pair.sends.tail &&
+           transport->pair.state == IBV_QPS_RTS;
 }
 
 /* Where the next datagram goes. There must be a request. */

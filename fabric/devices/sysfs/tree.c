@@ -119,7 +119,7 @@ static void add_adapters(struct tree *tree, const struct topology *topology, uin
         snprintf(adapter_name, sizeof adapter_name, ADAPTER_NAME "%u", adapter);
         for (size_t i = 0; (name = sysfs_adapter_file(i)); i++)
             add(tree, "", ADAPTER_FOLDER "%s", adapter, name);
-        add(tree, "", ADAPTER_FOLDER "device/net/", adapter);
+        add(tree, "", ADAPTER_FOLDER "device/net/lo/", adapter);
         add(tree, adapter_name, "sys/class/infiniband_verbs/uverbs%u/ibdev", adapter);
         add(tree, "", "dev/infiniband/uverbs%u", adapter);
         for (uint32_t number = 1; number <= topology->nodes[adapters[adapter]].port_count; number++)

@@ -5,6 +5,7 @@
 #include "libmadrmpp/clock.h"
 
 #define TICK_TIME (2 * MILLISECOND)
+#define BACKLOG_SPIN_TIME (20 * MICROSECOND)
 /* How far the ports' counters may lag behind a busy queue pair. */
 #define COUNT_TIME (100 * MILLISECOND)
 
@@ -48,25 +49,26 @@ void adapter_deactivate(struct qp *qp)
     way_count(qp);
 }
 
-/* An adapter answers even when its program has no core, so such a wait is not a timeout. */
-static bool peer_is_behind(struct qp *qp)
+static void watch_peer(struct qp *qp)
 {
-    const struct ring *ring =
-        qp->way.peer ? channels_ring_to(&qp->adapter->endpoint.channels, qp->way.peer) : NULL;
+    const struct ring *ring = way_ring(qp);
 
-    return ring && (atomic_load(&ring->memory->read_position) < qp->way.sent_up_to || qp->list);
+    if (!ring || ring_has_read(ring, ring->position))
+        return;
+    inbox_notify(inbox_of(adapter_fabric(qp->adapter), qp->way.peer));
+    /* An adapter answers even when its program has no core, so such a wait is not a timeout. */
+    if (!ring_has_read(ring, qp->way.sent_up_to))
+        transport_restart_timer(&qp->transport);
 }
 
 static uint64_t tick_qp(struct qp *qp, uint64_t now)
 {
     struct transport *transport = &qp->transport;
 
-    if (transport_awaits_ack(transport) && peer_is_behind(qp))
-        transport_restart_timer(transport);
+    watch_peer(qp);
 
     const uint64_t deadline = transport_tick(transport, now);
 
-    qp->verbs.state = transport->pair.state;
     if (transport_has_requests(transport))
         transmit_later(qp);
     if (deadline == NEVER && !qp->list && qp->way.packets == qp->packets_at_tick)
@@ -101,6 +103,9 @@ static void tick(struct adapter *adapter, uint64_t now)
     adapter->next_tick = deadline;
     if (adapter->has_overrun)
         fail_overrun_users(adapter);
+    if (adapter->holding)
+        transmit(adapter->holding);
+    channels_collect(&adapter->endpoint.channels, HELD_PATIENT, arrive, adapter);
     transmit_watch_backlogs(adapter, now);
     DL_FOREACH_SAFE2 (adapter->active, qp, next, next_active)
         deadline = clock_earlier(deadline, tick_qp(qp, now));
@@ -134,8 +139,14 @@ static uint64_t advance(void *device)
         context_follow_ports(context);
     if (now >= adapter->next_tick)
         tick(adapter, now);
-    transmit_waiting(adapter);
-    return adapter->backlogs ? now : adapter->next_tick;
+    if (transmit_waiting(adapter))
+        adapter->backlog_moved = now;
+    if (!adapter->backlogs)
+        return adapter->next_tick;
+    /* A reader does not say when it has made room, so look again, ever less often. */
+    const uint64_t waited = now - adapter->backlog_moved;
+
+    return waited < BACKLOG_SPIN_TIME ? 0 : clock_earlier(now + waited, adapter->next_tick);
 }
 
 static struct adapter *open_adapter(struct host *host)
@@ -191,7 +202,7 @@ __attribute__((destructor)) static void settle_counters(void)
     struct adapter *adapter = current;
     struct qp *qp;
 
-    if (!adapter || pthread_mutex_trylock(&adapter->endpoint.lock))
+    if (!adapter || !lock_try(&adapter->endpoint.lock))
         return;
     DL_FOREACH2 (adapter->active, qp, next_active)
         way_count(qp);

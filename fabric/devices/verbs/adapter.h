@@ -36,6 +36,11 @@ struct adapter {
     struct backlog *backlogs; /* They have, but a ring is full. */
     struct qp *active;        /* They have sent lately, so their timers run. */
     struct qp *holding;       /* It keeps back an ACK for its next request to carry. */
+    endpoint_id last_peer;    /* To be nudged if it does not answer. */
+    bool is_polled;           /* The program's own poll is taking these records. */
+    atomic_bool is_crowded;   /* Others want this core. */
+    uint32_t idle_polls;
+    uint64_t idle_since, backlog_moved;
     uint64_t next_tick, next_count;
     struct context *contexts;
     struct group *groups;
@@ -60,7 +65,7 @@ static inline bool adapter_enter(struct adapter *adapter)
 {
     if (adapter_is_inherited(adapter))
         return false;
-    endpoint_lock(&adapter->endpoint);
+    lock_take_often(&adapter->endpoint.lock);
     return true;
 }
 

@@ -127,7 +127,26 @@ static void arrive_connected(struct qp *qp, const struct burst *burst, uint32_t 
     transport_input(transport, burst, length);
     if (transport->requester.paused)
         adapter_tick_by(qp->adapter, transport_tick(transport, clock_now()));
-    if (transport_has_requests(transport) || transport_has_responses(transport))
+    if (burst->operation < OP_ACK) {
+        const bool is_silent = burst->operation == OP_WRITE && !(burst->flags & BURST_IMMEDIATE);
+        const bool is_held = (is_silent || qp->adapter->is_polled) && transmit_hold(qp, is_silent);
+
+        qp->has_spoken = false;
+        if (is_held)
+            return;
+    }
+    if (!qp->list && (transport_has_requests(transport) || transport_has_responses(transport)))
+        transmit_later(qp);
+}
+
+static void arrive_held(const struct adapter *adapter, endpoint_id from, uint64_t held)
+{
+    struct qp *qp = numbers_find(&adapter->numbers, held >> HELD_QPN_SHIFT & MULTICAST_QPN);
+
+    if (!qp || qp->way.peer != from || qp->verbs.qp_type != IBV_QPT_RC)
+        return;
+    requester_acknowledge(&qp->transport, (uint32_t)held);
+    if (transport_has_requests(&qp->transport))
         transmit_later(qp);
 }
 
@@ -135,9 +154,14 @@ void arrive(void *device, endpoint_id from, const void *record, uint32_t length)
 {
     struct adapter *adapter = device;
     const struct burst *burst = record;
+
+    if (length == sizeof(uint64_t)) {
+        arrive_held(adapter, from, *(const uint64_t *)record);
+        return;
+    }
+
     struct qp *qp = numbers_find(&adapter->numbers, burst->qpn);
 
-    (void)from;
     if (qp && burst->stamp.type != IBV_QPT_UD)
         arrive_connected(qp, burst, length);
     else if (qp)
@@ -146,10 +170,4 @@ void arrive(void *device, endpoint_id from, const void *record, uint32_t length)
         multicast_arrive(adapter, burst, length);
     else
         fabric_count_drop(adapter_fabric(adapter), DROP_NO_QP);
-}
-
-void arrive_poll(struct adapter *adapter)
-{
-    transmit_waiting(adapter);
-    endpoint_poll(&adapter->endpoint);
 }

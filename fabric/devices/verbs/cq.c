@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "fabric/devices/verbs/traffic.h"
-#include "libmadrmpp/clock.h"
 
 struct completion_channel {
     struct ibv_comp_channel verbs;
@@ -61,7 +60,7 @@ static int await_event(struct completion_channel *channel)
     channel->events.takers++;
     adapter_leave(adapter);
     pthread_cleanup_push(stop_taking, channel);
-    error = endpoint_wait(&adapter->endpoint, &channel->events.has_events, NEVER);
+    error = endpoint_wait_like_read(&adapter->endpoint, &channel->events.has_events);
     pthread_cleanup_pop(0);
     adapter_enter(adapter);
     channel->events.takers--;
@@ -201,6 +200,7 @@ static int poll_cq(struct ibv_cq *handle, int room, struct ibv_wc *wc)
 {
     struct cq *cq = cq_of(handle);
     struct completion_queue *queue = &cq->queue;
+    bool yields = false;
     int count = 0;
 
     if (!adapter_enter(cq->adapter))
@@ -208,12 +208,14 @@ static int poll_cq(struct ibv_cq *handle, int room, struct ibv_wc *wc)
     if (!completion_count(queue) && cq->adapter->carrier)
         cq->adapter->carrier->poll(cq->adapter, !queue->arming);
     else if (!completion_count(queue))
-        arrive_poll(cq->adapter);
+        yields = poll_adapter(cq->adapter);
     while (count < room && completion_count(queue))
         completion_take(queue, &wc[count++]);
     if (!count && queue->overrun)
         count = -EOVERFLOW;
     adapter_leave(cq->adapter);
+    if (yields && !count)
+        poll_yield(cq->adapter);
     return count;
 }
 

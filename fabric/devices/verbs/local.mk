@@ -18,6 +18,7 @@ fabric_devices_verbs_libverbs_la_SOURCES = \
 	fabric/devices/verbs/numbers.c \
 	fabric/devices/verbs/numbers.h \
 	fabric/devices/verbs/objects.h \
+	fabric/devices/verbs/poll.c \
 	fabric/devices/verbs/post.c \
 	fabric/devices/verbs/post.h \
 	fabric/devices/verbs/qp.c \

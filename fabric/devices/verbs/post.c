@@ -132,7 +132,7 @@ static void ring_doorbell(struct qp *qp)
         return;
     }
     transmit(qp);
-    if (qp->adapter->endpoint.sent_to_self || qp->list)
+    if (qp->adapter->endpoint.sent_to_self)
         endpoint_advance(&qp->adapter->endpoint);
 }
 

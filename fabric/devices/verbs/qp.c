@@ -199,13 +199,18 @@ static bool names_what_exists(struct ibv_context *context, const struct ibv_qp_a
                                          wanted->alt_pkey_index >= PKEY_TABLE_SIZE)));
 }
 
+static void transmit_responses(struct qp *qp)
+{
+    if (transport_has_responses(&qp->transport) || qp->adapter->holding == qp)
+        transmit(qp);
+}
+
 /* What has reached the port, an adapter would have taken and answered by now. */
 static void catch_up(struct qp *qp)
 {
     if (pair_can_receive(&qp->transport.pair))
-        arrive_poll(qp->adapter);
-    if (transport_has_responses(&qp->transport))
-        transmit(qp);
+        poll_adapter(qp->adapter);
+    transmit_responses(qp);
 }
 
 static int change(struct qp *qp, const struct ibv_qp_attr *wanted, int mask)
@@ -223,6 +228,7 @@ static int change(struct qp *qp, const struct ibv_qp_attr *wanted, int mask)
         return -EIO;
     if (ends)
         catch_up(qp);
+    transmit_responses(qp);
 
     const int error = transport_modify(&qp->transport, wanted, (uint32_t)mask);
 
@@ -275,8 +281,7 @@ void qp_retire(struct qp *qp)
 {
     if (qp->carried)
         qp->adapter->carrier->disconnect(qp);
-    if (transport_has_responses(&qp->transport))
-        transmit(qp);
+    transmit_responses(qp);
     if (qp->groups)
         multicast_leave_all(qp);
     transmit_cancel(qp);

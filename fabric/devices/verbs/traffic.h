@@ -13,6 +13,25 @@ struct backlog {
     struct backlog *next;
 };
 
+/* An ACK that is kept back, as a ring's postscript: the QP's number above the PSN. A patient one is
+ * for a Write, whose target may be watching memory: while the sender stays in its poll, the answer
+ * needs no third thread. */
+#define HELD_PATIENT (UINT64_C(1) << 63)
+enum {
+    HELD_QPN_SHIFT = 32
+};
+
+static inline struct ring *way_ring(struct qp *qp)
+{
+    return qp->way.peer ? channels_ring_to(&qp->adapter->endpoint.channels, qp->way.peer) : NULL;
+}
+
+/* A datagram's way also depends on the request. */
+static inline bool way_is_straight(const struct qp *qp)
+{
+    return qp->way.is_plain && qp->way.generation == fabric_generation(adapter_fabric(qp->adapter));
+}
+
 /* way.c. Makes qp->way fit the next burst. Returns false if there is no memory. */
 bool way_find(struct qp *qp);
 void way_count(struct qp *qp);
@@ -28,6 +47,9 @@ void transmit(struct qp *qp);
 void transmit_later(struct qp *qp);
 void transmit_cancel(struct qp *qp);
 
+/* Keeps back the ACK that it owes, for a reply to carry, if that is safe. */
+bool transmit_hold(struct qp *qp, bool is_patient);
+
 /* For the ready list and the backlogs. Returns whether a backlog moved. */
 bool transmit_waiting(struct adapter *adapter);
 void transmit_watch_backlogs(struct adapter *adapter, uint64_t now);
@@ -36,8 +58,10 @@ void transmit_watch_backlogs(struct adapter *adapter, uint64_t now);
 void arrive(void *adapter, endpoint_id from, const void *record, uint32_t length);
 void arrive_datagram(struct qp *qp, const struct burst *burst, uint32_t length);
 
-/* For the program's calls: sends what waits, and takes what has come. */
-void arrive_poll(struct adapter *adapter);
+/* poll.c. Sends what waits, and takes what has come. Returns whether the caller should now release
+ * the lock and call poll_yield. */
+bool poll_adapter(struct adapter *adapter);
+void poll_yield(struct adapter *adapter);
 
 /* multicast.c */
 void multicast_send(struct qp *qp, struct burst *burst, uint32_t length, enum fate fate);

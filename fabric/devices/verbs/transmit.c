@@ -46,7 +46,7 @@ static struct backlog *backlog_for(struct adapter *adapter, endpoint_id peer)
     return backlog;
 }
 
-static void tally(struct way *way, const struct burst *burst, uint32_t size)
+static inline void tally(struct way *way, const struct burst *burst, uint32_t size)
 {
     /* The headers after the BTH, less what a burst has as payload. */
     static const uint8_t extensions[] = {
@@ -65,7 +65,7 @@ static void tally(struct way *way, const struct burst *burst, uint32_t size)
 }
 
 /* Returns the burst's size, or 0. */
-static uint32_t write_burst(struct qp *qp, struct burst *burst, uint32_t room)
+static inline uint32_t write_burst(struct qp *qp, struct burst *burst, uint32_t room)
 {
     const uint32_t size = transport_output(&qp->transport, burst, room);
 
@@ -76,7 +76,7 @@ static uint32_t write_burst(struct qp *qp, struct burst *burst, uint32_t room)
     return size;
 }
 
-static enum outcome send_in_place(struct qp *qp, struct ring *ring)
+static inline enum outcome send_in_place(struct qp *qp, struct ring *ring)
 {
     struct burst *burst = ring_reserve(ring, LONGEST_RECORD);
 
@@ -87,8 +87,16 @@ static enum outcome send_in_place(struct qp *qp, struct ring *ring)
 
     if (!size)
         return NOTHING_TO_SEND;
+
+    const bool is_request = burst->operation < OP_ACK;
+
     ring_commit(ring, size);
-    inbox_notify(inbox_of(adapter_fabric(qp->adapter), qp->way.peer));
+    if (is_request) {
+        qp->way.sent_up_to = ring->position;
+        qp->has_spoken = true;
+        qp->adapter->last_peer = qp->way.peer;
+    }
+    inbox_notify_loosely(inbox_of(adapter_fabric(qp->adapter), qp->way.peer));
     return SENT;
 }
 
@@ -109,6 +117,8 @@ static enum outcome send_by_copy(struct qp *qp, struct ring *ring)
     if (!size)
         return NOTHING_TO_SEND;
     way_carry(qp, burst, size);
+    if (ring && burst->operation < OP_ACK)
+        qp->way.sent_up_to = ring->position;
     return SENT;
 }
 
@@ -129,33 +139,76 @@ static enum outcome wait_for_room(struct qp *qp)
 
 static enum outcome send_next(struct qp *qp)
 {
-    if ((!transport_has_requests(&qp->transport) && !transport_has_responses(&qp->transport)) ||
-        !way_find(qp))
+    if (!way_find(qp))
         return NOTHING_TO_SEND;
 
-    struct way *way = &qp->way;
-    struct ring *ring =
-        way->peer ? channels_ring_to(&qp->adapter->endpoint.channels, way->peer) : NULL;
-    const bool is_request = !transport_has_responses(&qp->transport);
+    struct ring *ring = way_ring(qp);
     const enum outcome outcome =
-        ring && way->is_plain ? send_in_place(qp, ring) : send_by_copy(qp, ring);
+        ring && qp->way.is_plain ? send_in_place(qp, ring) : send_by_copy(qp, ring);
 
-    if (outcome == SENT && ring && is_request)
-        way->sent_up_to = ring->position;
     return outcome == NO_ROOM ? wait_for_room(qp) : outcome;
+}
+
+static inline bool has_work(const struct qp *qp)
+{
+    return transport_has_requests(&qp->transport) || transport_has_responses(&qp->transport);
+}
+
+static void end_hold(struct qp *qp)
+{
+    const struct ring *ring = way_ring(qp);
+
+    qp->adapter->holding = NULL;
+    if (ring)
+        atomic_store_explicit(&ring->memory->postscript, 0, memory_order_release);
+}
+
+/* Returns whether that was all. */
+static inline bool send_straight(struct qp *qp)
+{
+    struct ring *ring =
+        qp->verbs.qp_type != IBV_QPT_UD && way_is_straight(qp) ? way_ring(qp) : NULL;
+
+    return ring && (send_in_place(qp, ring) == NOTHING_TO_SEND || !has_work(qp));
 }
 
 void transmit(struct qp *qp)
 {
-    enum outcome outcome;
+    enum outcome outcome = send_straight(qp) ? NOTHING_TO_SEND : SENT;
 
-    do
-        outcome = send_next(qp);
-    while (outcome == SENT);
-    if (outcome == NOTHING_TO_SEND)
+    while (outcome == SENT)
+        outcome = has_work(qp) ? send_next(qp) : NOTHING_TO_SEND;
+    if (qp->adapter->holding == qp)
+        end_hold(qp);
+    if (outcome == NOTHING_TO_SEND && qp->list)
         transmit_cancel(qp);
     if (!qp->is_active)
         adapter_activate(qp);
+}
+
+/* The postscript passes no checks, so the peer must just have acknowledged what came this way. */
+bool transmit_hold(struct qp *qp, bool is_patient)
+{
+    struct adapter *adapter = qp->adapter;
+    const struct transport *transport = &qp->transport;
+    const struct inbox *peer = inbox_of(adapter_fabric(adapter), qp->way.peer);
+
+    if (!qp->has_spoken || !qp->is_active || adapter->holding ||
+        !transport_owes_only_ack(transport) || !way_is_straight(qp) ||
+        atomic_load_explicit(&peer->armed, memory_order_relaxed))
+        return false;
+
+    const struct ring *ring = way_ring(qp);
+
+    if (!ring)
+        return false;
+    adapter->holding = qp;
+    atomic_store_explicit(&ring->memory->postscript,
+                          (is_patient ? HELD_PATIENT : 0) |
+                              (uint64_t)transport->peer_qpn << HELD_QPN_SHIFT |
+                              transport->responder.expected_psn,
+                          memory_order_release);
+    return true;
 }
 
 static bool has_room(struct adapter *adapter, const struct backlog *backlog)

@@ -120,7 +120,7 @@ static void let_program_in(struct endpoint *endpoint)
 {
     const uint64_t patience = clock_now() + SPIN_TIME;
 
-    while (atomic_load(&endpoint->lock_wanted) && clock_now() < patience)
+    while (atomic_load(&endpoint->lock.wanted) && clock_now() < patience)
         sched_yield();
 }
 
