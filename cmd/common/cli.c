@@ -2,12 +2,14 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "cmd/common/text.h"
 #include "config.h"
@@ -94,6 +96,12 @@ static void list_commands(const char *about, const struct cli_command *const *co
     printf("\nFor more, run '%s COMMAND --help' or 'man %s'.\n", program, program);
 }
 
+int cli_help(const struct cli_command *command)
+{
+    printf("Usage: %s %s", program_invocation_short_name, command->help);
+    return EXIT_SUCCESS;
+}
+
 static bool asks_for_help(int argc, char **argv)
 {
     for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
@@ -112,10 +120,8 @@ static int dispatch(const char *about, const struct cli_command *const *commands
     for (size_t i = 0; commands[i]; i++) {
         if (strcmp(argv[1], commands[i]->name) != 0)
             continue;
-        if (asks_for_help(argc - 1, argv + 1)) {
-            printf("Usage: %s %s", program, commands[i]->help);
-            return EXIT_SUCCESS;
-        }
+        if (!commands[i]->finds_help_itself && asks_for_help(argc - 1, argv + 1))
+            return cli_help(commands[i]);
         argv[1] = program;
         return commands[i]->run(argc - 1, argv + 1);
     }
@@ -128,10 +134,19 @@ static int dispatch(const char *about, const struct cli_command *const *commands
     return EXIT_SUCCESS;
 }
 
+/* Or the next file or device to be opened would get what is meant for a closed stdout. */
+static void hold_closed_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_PATH | O_CLOEXEC);
+}
+
 int cli_main(const char *about, const struct cli_command *const *commands, int argc, char **argv)
 {
-    const int status = dispatch(about, commands, argc, argv);
+    hold_closed_streams();
 
+    const int status = dispatch(about, commands, argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_SUCCESS)
         return cli_fail("cannot write the output: %s", strerror(errno));
     return status;

@@ -18,7 +18,11 @@ struct cli_command {
     const char *help; /* Printed for --help, after "Usage: PROGRAM ". */
     /* argv[0] is the program's name, for getopt's messages. Returns the exit status. */
     int (*run)(int argc, char **argv);
+    bool finds_help_itself; /* Its arguments end in another program's, which may have a -h. */
 };
+
+/* Returns EXIT_SUCCESS. */
+int cli_help(const struct cli_command *command);
 
 /* Runs the command that argv names, from a NULL-terminated list. Fails if the output could not be
  * written. */

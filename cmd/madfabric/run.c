@@ -11,7 +11,7 @@
 
 struct wishes {
     const char *host;
-    bool with_umad;
+    bool with_umad, wants_help;
     bool is_iwarp, has_iwarp_option;
     struct iwarp_options iwarp;
 };
@@ -35,15 +35,22 @@ static bool take_iwarp_option(struct iwarp_options *iwarp, int option)
 static bool read_options(struct wishes *wishes, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"host", required_argument, NULL, 'H'},    {"no-umad", no_argument, NULL, 'u'},
-        {"iwarp", no_argument, NULL, 'i'},         {"markers", no_argument, NULL, 'm'},
-        {"no-crc", no_argument, NULL, 'c'},        {"no-rfc7306", no_argument, NULL, 'x'},
-        {"timeout", required_argument, NULL, 't'}, {0},
+        {"host", required_argument, NULL, 'H'},
+        {"no-umad", no_argument, NULL, 'u'},
+        {"iwarp", no_argument, NULL, 'i'},
+        {"markers", no_argument, NULL, 'm'},
+        {"no-crc", no_argument, NULL, 'c'},
+        {"no-rfc7306", no_argument, NULL, 'x'},
+        {"timeout", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
 
-    for (int option; (option = getopt_long(argc, argv, "+", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) != -1;) {
         if (option == 'H')
             wishes->host = optarg;
+        else if (option == 'h')
+            wishes->wants_help = true;
         else if (option == 'u')
             wishes->with_umad = false;
         else if (option == 'i')
@@ -95,6 +102,8 @@ static int run(int argc, char **argv)
 
     if (!read_options(&wishes, argc, argv))
         return EXIT_USAGE;
+    if (wishes.wants_help)
+        return cli_help(&run_command);
     if ((!wishes.host && !wishes.is_iwarp) || optind == argc)
         return cli_misuse("run needs --host NAME or --iwarp, and a command");
     if (wishes.is_iwarp && (wishes.host || !wishes.with_umad))
@@ -120,4 +129,5 @@ const struct cli_command run_command = {
             "  --no-rfc7306       play an adapter without atomics and immediate data\n"
             "  --timeout SECONDS  how long a peer may keep a connection waiting (default 30)\n",
     .run = run,
+    .finds_help_itself = true,
 };

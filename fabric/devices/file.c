@@ -144,6 +144,11 @@ bool device_file_close(int fd)
     return is_ours;
 }
 
+int device_files_end(void)
+{
+    return atomic_load(&descriptors_used);
+}
+
 void device_files_lock(void)
 {
     pthread_mutex_lock(&lock);

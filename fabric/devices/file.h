@@ -54,6 +54,9 @@ void device_file_put(struct device_file *file);
 /* For the preload: closes the descriptor if it is a device's, and says whether it was. */
 bool device_file_close(int fd);
 
+/* No device has this descriptor, or a higher one. */
+int device_files_end(void);
+
 /* Around fork. The child's descriptors stay open, but stop being the devices. */
 void device_files_lock(void);
 void device_files_unlock(void);

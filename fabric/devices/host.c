@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -156,6 +157,23 @@ void host_hand_over(void)
             endpoint_unlock(endpoints[i]);
         }
     }
+}
+
+bool host_keeps(int fd)
+{
+    const struct host *host = atomic_load(&current);
+
+    return host && fd >= 0 &&
+           (fd == host->fabric.control_fd || fd == host->fabric.memory_fd ||
+            fd == host->fabric.capture_fd);
+}
+
+int host_highest_kept(void)
+{
+    const struct host *host = atomic_load(&current);
+
+    return host ? MAX(host->fabric.control_fd, MAX(host->fabric.memory_fd, host->fabric.capture_fd))
+                : -1;
 }
 
 uint32_t host_port(const struct host *host, uint32_t adapter, uint32_t number)

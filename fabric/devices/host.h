@@ -29,6 +29,10 @@ int host_open_endpoint(struct host *host, struct endpoint *endpoint,
                        const struct endpoint_device *calls, void *device);
 void host_hand_over(void);
 
+/* The descriptors that hold the fabric are not the program's to close or to replace. */
+bool host_keeps(int fd);
+int host_highest_kept(void);
+
 /* An adapter's port, counted from 1, or NO_INDEX. */
 uint32_t host_port(const struct host *host, uint32_t adapter, uint32_t number);
 

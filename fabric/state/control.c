@@ -9,6 +9,12 @@
 
 #include "fabric/state/layout.h"
 
+/* Above the numbers that programs and shells pick for themselves, and within the kernel's first
+ * table, which is slow to grow in a process with threads. */
+enum {
+    LOWEST_KEPT_FD = 40
+};
+
 struct envelope {
     struct msghdr header;
     struct iovec data;
@@ -100,6 +106,20 @@ int control_listen(const char *directory)
     return open_socket(directory, true);
 }
 
+/* Left in the place of a closed stdout, the memory would take the program's output. */
+static int move_aside(int *fd)
+{
+    int moved = fcntl(*fd, F_DUPFD_CLOEXEC, LOWEST_KEPT_FD);
+
+    if (moved < 0 && *fd > STDERR_FILENO)
+        return 0;
+    if (moved < 0 && (moved = fcntl(*fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
+        return -errno;
+    close(*fd);
+    *fd = moved;
+    return 0;
+}
+
 static int receive_memory(struct fabric *fabric)
 {
     struct fabric_header header;
@@ -114,6 +134,9 @@ static int receive_memory(struct fabric *fabric)
     fabric->capture_fd = fds[1];
     if (error || client < 0)
         return error ? error : client;
+    if ((error = move_aside(&fabric->control_fd)) || (error = move_aside(&fabric->memory_fd)) ||
+        (error = move_aside(&fabric->capture_fd)))
+        return error;
     fabric->client = (uint32_t)client;
     if (pread(fabric->memory_fd, &header, sizeof header, 0) != sizeof header)
         return -EPROTO;

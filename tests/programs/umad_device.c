@@ -1,6 +1,7 @@
 /* What libibumad's users rely on in Linux's umad device. Runs on a host whose port is active. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -223,6 +224,29 @@ START_TEST(issm_has_one_holder)
 }
 END_TEST
 
+/* As daemons do. The numbers then go to other files, which the fabric must leave alone. */
+START_TEST(a_program_may_close_every_descriptor)
+{
+    const int first = fd;
+    int ends[2];
+    char byte;
+
+    if (_i)
+        closefrom(first);
+    else
+        ck_assert_int_eq(close_range((unsigned)first, UINT_MAX, 0), 0);
+    ck_assert(pipe(ends) == 0 && ends[0] == first);
+    ck_assert(write(ends[1], "x", 1) == 1 && read(ends[0], &byte, 1) == 1);
+
+    open_port();
+    const int agent = umad_register(fd, UMAD_CLASS_SUBN_ADM, 2, 0, NULL);
+    compose(UMAD_CLASS_SUBN_ADM, UMAD_METHOD_GET, 1, port.sm_lid);
+    wire_put(mad, MAD_ATTRIBUTE, UMAD_ATTR_CLASS_PORT_INFO);
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, PATIENCE_MS, 0), 0);
+    ck_assert(receive(fd, PATIENCE_MS) == agent && umad_status(umad) == 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, open_port, NULL);
@@ -235,4 +259,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_wait_that_goes_round_libc_still_ends);
     tcase_add_test(tests, a_signal_interrupts_poll);
     tcase_add_test(tests, issm_has_one_holder);
+    tcase_add_loop_test(tests, a_program_may_close_every_descriptor, 0, 2);
 }

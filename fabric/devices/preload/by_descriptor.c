@@ -1,11 +1,13 @@
 /* libc's calls that take a descriptor. */
 #include "fabric/devices/preload/libc.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/select.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,21 +79,47 @@ int ioctl(int fd, unsigned long request, ...)
 
 int close(int fd)
 {
-    return device_file_close(fd) ? 0 : LIBC(close)(fd);
+    return host_keeps(fd) || device_file_close(fd) ? 0 : LIBC(close)(fd);
+}
+
+/* Closes one by one as far as any could be ours. Returns the first that is left. */
+static unsigned close_ours(unsigned first, unsigned last)
+{
+    const unsigned end = (unsigned)MAX(device_files_end(), host_highest_kept() + 1);
+
+    while (first < end && first <= last)
+        close((int)first++);
+    return first;
+}
+
+int close_range(unsigned first, unsigned last, int flags)
+{
+    if (!flags && first <= last && (first = close_ours(first, last)) > last)
+        return 0;
+    return LIBC(close_range)(first, last, flags);
+}
+
+void closefrom(int first)
+{
+    LIBC(closefrom)((int)close_ours((unsigned)MAX(first, 0), INT_MAX));
+}
+
+static bool make_way(int from, int to)
+{
+    if (from == to || fcntl(from, F_GETFD) < 0)
+        return true;
+    device_file_close(to);
+    return !host_keeps(to);
 }
 
 int dup2(int from, int to)
 {
-    if (from != to)
-        device_file_close(to);
-    return LIBC(dup2)(from, to);
+    return make_way(from, to) ? LIBC(dup2)(from, to) : (int)libc_result(-EBUSY);
 }
 
 int dup3(int from, int to, int flags)
 {
-    if (from != to)
-        device_file_close(to);
-    return LIBC(dup3)(from, to, flags);
+    return make_way(from, to) ? LIBC(dup3)(from, to, flags) : (int)libc_result(-EBUSY);
 }
 
 /* librdmacm checks that it has opened a character device. */
