@@ -14,4 +14,5 @@ SYSTEM_TESTS += \
 	tests/system/fabric-faults.sh \
 	tests/system/fabric-icrc.sh \
 	tests/system/fabric-lifecycle.sh \
+	tests/system/fabric-surroundings.sh \
 	tests/system/umad-device.sh

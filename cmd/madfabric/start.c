@@ -1,11 +1,11 @@
 #include "cmd/madfabric/start.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -15,10 +15,12 @@
 #include "fabric/keeper/create.h"
 #include "fabric/keeper/directory.h"
 #include "fabric/keeper/launch.h"
+#include "fabric/state/layout.h"
 #include "libmadrmpp/wire/packet.h"
 
 enum {
     MAX_LMC = 7,
+    MAX_DIRECTORY_LENGTH = 900, /* OpenSM reads lines of 1,023 bytes. */
     MAX_CONF_SIZE = 1 << 20
 };
 
@@ -133,6 +135,21 @@ static int check_modules(const struct start *start)
     return EXIT_SUCCESS;
 }
 
+static int check_surroundings(const struct start *start)
+{
+    struct rlimit size;
+
+    /* OpenSM would cut its paths short, and write to whatever is there. */
+    if (strpbrk(start->directory, "#\r\n") || strlen(start->directory) > MAX_DIRECTORY_LENGTH)
+        return cli_fail("OpenSM cannot use a directory with a #, a line break or over %d bytes in "
+                        "its path: %s",
+                        MAX_DIRECTORY_LENGTH, start->directory);
+    if (getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < (rlim_t)FABRIC_MEMORY_SIZE)
+        return cli_fail(
+            "the fabric's memory is a huge, sparse file, so it needs 'ulimit -f unlimited'");
+    return EXIT_SUCCESS;
+}
+
 static int claim_failure(const char *directory, int error)
 {
     switch (error) {
@@ -156,10 +173,8 @@ static int spawn_keeper(struct start *start)
         return -errno;
     start->plan.starter_fd = sockets[1];
     start->keeper_fd = sockets[0];
-    if ((start->keeper = fork()) == 0) {
-        keeper_run(&start->plan);
-        _exit(EXIT_SUCCESS);
-    }
+    if ((start->keeper = fork()) == 0)
+        _exit(-keeper_run(&start->plan));
     if (start->keeper < 0)
         return -errno;
     close(sockets[1]);
@@ -176,7 +191,7 @@ static int await_report(struct start *start)
 
     while (TEMP_FAILURE_RETRY(poll(polled, 2, -1)) > 0 && !polled[0].revents)
         if (read(start->signal_fd, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD)
-            return EXIT_SIGNALLED + (int)signal.ssi_signo;
+            return EXIT_SIGNALLED + (start->fatal_signal = (int)signal.ssi_signo);
     if (recv(start->keeper_fd, report, sizeof report - 1, 0) <= 0)
         return cli_fail("the fabric ended before it was up");
     return strcmp(report, KEEPER_READY) == 0 ? EXIT_SUCCESS : cli_fail("%s", report);
@@ -185,12 +200,15 @@ static int await_report(struct start *start)
 static int catch_signals(struct start *start)
 {
     static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+    struct sigaction action;
     sigset_t signals;
 
     sigemptyset(&signals);
-    for (size_t i = 0; i < sizeof caught / sizeof *caught; i++)
-        sigaddset(&signals, caught[i]);
     signal(SIGCHLD, SIG_DFL);
+    /* Once blocked, one that nohup has us ignore would arrive after all. */
+    for (size_t i = 0; i < sizeof caught / sizeof *caught; i++)
+        if (sigaction(caught[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals, caught[i]);
     sigprocmask(SIG_BLOCK, &signals, &start->old_mask);
     start->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
     return start->signal_fd < 0 ? cli_fail("cannot catch signals: %s", strerror(errno)) : 0;
@@ -201,11 +219,7 @@ int start_fabric(struct start *start)
     static struct fabric fabric;
     int status;
 
-    /* The keeper replaces descriptors 0 to 2, so none of ours may be among them. */
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDWR);
-    if ((start->conf_path && (status = read_conf(start))) ||
+    if ((status = check_surroundings(start)) || (start->conf_path && (status = read_conf(start))) ||
         (status = build_fabric(start, &fabric)) || (status = check_modules(start)) ||
         (status = catch_signals(start)))
         return status;
@@ -224,12 +238,22 @@ int start_fabric(struct start *start)
     return status;
 }
 
-void start_undo(struct start *start)
+int start_undo(struct start *start)
 {
     int status = 0;
 
     close(start->keeper_fd);
     waitpid(start->keeper, &status, 0);
-    if (WIFSIGNALED(status))
-        directory_clear(start->directory);
+    /* It may have been killed, or short of descriptors. */
+    directory_clear(start->directory);
+    return WIFEXITED(status) ? -WEXITSTATUS(status) : 0;
+}
+
+int start_pass_on(const struct start *start, int status)
+{
+    if (start->fatal_signal == SIGINT) {
+        raise(SIGINT);
+        sigprocmask(SIG_SETMASK, &start->old_mask, NULL);
+    }
+    return status;
 }

@@ -30,6 +30,7 @@ struct start {
     int keeper_fd;
     int signal_fd; /* SIGINT, SIGTERM, SIGHUP and SIGCHLD, which start_fabric blocks. */
     sigset_t old_mask;
+    int fatal_signal; /* That ended the start, or the command. */
 };
 
 /* Reads the options and the topology's name from all of argv. They return an exit status. */
@@ -38,7 +39,11 @@ int start_parse(struct start *start, int argc, char **argv);
 /* In start->directory. Returns once every subnet is up, or else with nothing left behind. */
 int start_fabric(struct start *start);
 
-/* Takes it down, and waits for that. */
-void start_undo(struct start *start);
+/* Takes it down, and waits for that. Returns 0, or the -errno that has cut a capture short. */
+int start_undo(struct start *start);
+
+/* Returns the status, unless Ctrl-C was the cause. A shell ends its loop or its script only if we
+ * die of that too. */
+int start_pass_on(const struct start *start, int status);
 
 #endif

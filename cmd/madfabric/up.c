@@ -24,7 +24,7 @@ static int up(int argc, char **argv)
 
     directory_name(start.directory);
     if (status || (status = start_fabric(&start)))
-        return status;
+        return start_pass_on(&start, status);
     /* From here on the fabric outlives us. */
     return send(start.keeper_fd, "", 1, MSG_NOSIGNAL) == 1 ? EXIT_SUCCESS
                                                            : cli_fail("the fabric has ended");
@@ -39,7 +39,12 @@ const struct cli_command up_command = {
     .run = up,
 };
 
-static int run_to_end(const struct start *start, char **command)
+static int capture_failure(int error)
+{
+    return cli_fail("the fabric is down, but its capture is cut short: %s", strerror(-error));
+}
+
+static int run_to_end(struct start *start, char **command)
 {
     struct signalfd_siginfo signal;
     const pid_t child = fork();
@@ -52,12 +57,15 @@ static int run_to_end(const struct start *start, char **command)
         setenv(DIRECTORY_VARIABLE, start->directory, true);
         _exit(exec_failure(command[0], launch_exec(command)));
     }
-    /* What the terminal sends has reached the command already. */
+    /* The terminal's Ctrl-C has reached the command already, but its hang-up may not have. */
     while (waitpid(child, &status, WNOHANG) == 0)
         if (read(start->signal_fd, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
-            signal.ssi_code != SI_KERNEL)
+            (signal.ssi_code != SI_KERNEL || signal.ssi_signo == SIGHUP))
             kill(child, (int)signal.ssi_signo);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    start->fatal_signal = WTERMSIG(status);
+    return EXIT_SIGNALLED + start->fatal_signal;
 }
 
 static int with(int argc, char **argv)
@@ -80,10 +88,12 @@ static int with(int argc, char **argv)
         snprintf(start.directory + used, PATH_MAX - used, "-%08" PRIx32, arc4random());
     }
     if (status || (status = start_fabric(&start)))
-        return status;
+        return start_pass_on(&start, status);
     status = run_to_end(&start, argv + separator + 1);
-    start_undo(&start);
-    return status;
+
+    const int error = start_undo(&start);
+    const int ending = error ? capture_failure(error) : EXIT_SUCCESS;
+    return start_pass_on(&start, status ? status : ending);
 }
 
 const struct cli_command with_command = {
@@ -119,7 +129,7 @@ static int down(int argc, char **argv)
     error = control_request(&fabric, CONTROL_DOWN, -1);
     TEMP_FAILURE_RETRY(poll(&ends[ends[1].fd >= 0], 1, -1));
     if (error && error != -ECONNRESET && error != -EPIPE)
-        return cli_fail("the fabric is down, but its capture is cut short: %s", strerror(-error));
+        return capture_failure(error);
     return EXIT_SUCCESS;
 }
 

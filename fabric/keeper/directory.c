@@ -16,7 +16,7 @@
 #define SUBNET_FOLDER "subnet"
 
 enum {
-    OPEN_FOLDERS = 16
+    OPEN_FOLDERS = 1 /* A start may have failed for want of descriptors. */
 };
 
 static char *join(char path[PATH_MAX], const char *directory, const char *name)
@@ -123,10 +123,16 @@ static int make_private(const char *directory)
     return is_empty(directory) && chmod(directory, S_IRWXU) != 0 ? -errno : 0;
 }
 
+bool directory_is_held(int lock_fd)
+{
+    struct stat status;
+
+    return fstat(lock_fd, &status) == 0 && status.st_nlink;
+}
+
 int directory_claim(const char *directory)
 {
     char path[PATH_MAX];
-    struct stat status;
     int error = make_private(directory);
 
     if (error)
@@ -139,7 +145,7 @@ int directory_claim(const char *directory)
     if (fd < 0)
         return -errno;
     /* No link left: a fabric that was going down has just removed it. */
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 || fstat(fd, &status) != 0 || !status.st_nlink) {
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 || !directory_is_held(fd)) {
         close(fd);
         return -EBUSY;
     }
@@ -155,9 +161,13 @@ void directory_release(const char *directory, int lock_fd)
 {
     char path[PATH_MAX];
 
-    visit_our_files(directory, true);
-    unlink(join(path, directory, LOCK_FILE));
-    rmdir(directory);
+    if (directory_is_held(lock_fd)) {
+        visit_our_files(directory, true);
+        /* While any remain, the lock file tells the next fabric that they are ours. */
+        if (visit_our_files(directory, false) == 0)
+            unlink(join(path, directory, LOCK_FILE));
+        rmdir(directory);
+    }
     close(lock_fd);
 }
 

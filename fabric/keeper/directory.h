@@ -20,6 +20,9 @@ char *directory_subnet_file(char path[PATH_MAX], const char *directory, uint32_t
  * if it has someone else's files under our names. */
 int directory_claim(const char *directory);
 
+/* False once somebody has removed it. The name may then be another fabric's. */
+bool directory_is_held(int lock_fd);
+
 /* Removes our files, then the directory if that leaves it empty. */
 void directory_release(const char *directory, int lock_fd);
 

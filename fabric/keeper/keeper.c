@@ -117,6 +117,11 @@ static void unwatch(struct keeper *keeper, int fd)
     epoll_ctl(keeper->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
 }
 
+static int end_capture(struct keeper *keeper)
+{
+    return keeper->capture.file ? capture_stop(&keeper->capture) : 0;
+}
+
 static void serve_client(struct keeper *keeper, int fd)
 {
     int fds[MAX_PASSED_FDS];
@@ -133,9 +138,7 @@ static void serve_client(struct keeper *keeper, int fd)
     } else if (request == CONTROL_STOP_CAPTURE) {
         control_send(fd, capture_stop(&keeper->capture), NULL, 0);
     } else {
-        const int capture_error = keeper->capture.file ? capture_stop(&keeper->capture) : 0;
-
-        control_send(fd, capture_error, NULL, 0);
+        control_send(fd, end_capture(keeper), NULL, 0);
         keeper->ending = true;
     }
 }
@@ -144,7 +147,9 @@ static void hear_signal(struct keeper *keeper, int fd)
 {
     struct signalfd_siginfo signal;
 
-    keeper->ending |= read(fd, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD;
+    if (read(fd, &signal, sizeof signal) > 0)
+        keeper->ending |= signal.ssi_signo == SIGINT || signal.ssi_signo == SIGTERM;
+    keeper->ending |= !directory_is_held(keeper->plan->lock_fd);
     for (uint32_t subnet = 0; subnet < MAX_SUBNETS; subnet++)
         opensm_has_ended(&keeper->opensms[subnet]);
 }
@@ -218,6 +223,14 @@ static void leave_starter(const struct keeper_plan *plan)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
+/* Without its directory, nobody could take the fabric down. This raises SIGIO at each removal, and
+ * unlike inotify has no small limit for each user. */
+static void watch_directory(const char *directory)
+{
+    fcntl(open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC), F_NOTIFY,
+          (int)(DN_DELETE | DN_MULTISHOT));
+}
+
 static int open_sources(struct keeper *keeper)
 {
     struct fabric *fabric = keeper->plan->fabric;
@@ -230,6 +243,8 @@ static int open_sources(struct keeper *keeper)
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGIO);
+    watch_directory(keeper->plan->directory);
     if ((keeper->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, capture_fds) != 0)
         return -errno;
@@ -258,7 +273,7 @@ static int start_subnet(struct keeper *keeper, uint32_t subnet)
     return opensm_start(&keeper->opensms[subnet], plan->fabric, plan->directory, subnet);
 }
 
-void keeper_run(const struct keeper_plan *plan)
+int keeper_run(const struct keeper_plan *plan)
 {
     static struct keeper keeper;
     const struct topology *topology = &plan->fabric->topology;
@@ -275,8 +290,9 @@ void keeper_run(const struct keeper_plan *plan)
     while (!keeper.ending)
         serve(&keeper);
 
-    capture_stop(&keeper.capture);
+    error = end_capture(&keeper);
     for (uint32_t subnet = 0; subnet < topology->subnet_count; subnet++)
         opensm_stop(&keeper.opensms[subnet]);
     directory_release(plan->directory, plan->lock_fd);
+    return error;
 }

@@ -22,7 +22,8 @@ struct keeper_plan {
     struct opensm_options opensm;
 };
 
-/* For a child of fork. Returns when the fabric is down and the directory released. */
-void keeper_run(const struct keeper_plan *plan);
+/* For a child of fork. Returns when the fabric is down and the directory released: 0, or the
+ * -errno that has cut a capture short. */
+int keeper_run(const struct keeper_plan *plan);
 
 #endif
