@@ -1,2 +1,16 @@
-SYSTEM_TESTS += tests/system/verbs_stock.sh
-EXTRA_DIST += tests/verbs.sh tests/bench/verbs.sh
+SYSTEM_TESTS += tests/system/verbs_stock.sh tests/system/verbs_device.sh
+EXTRA_DIST += tests/verbs.sh tests/bench/verbs.sh tests/verbs/mpi_ranks.c \
+	tests/interop/verbs_large.sh tests/interop/verbs_programs.sh \
+	tests/interop/verbs_rdma_core.sh tests/interop/verbs_rdma_core.passes
+
+VERBS_SIDE = tests/verbs/side.c tests/verbs/side.h
+
+if HAVE_CHECK
+check_PROGRAMS += tests/verbs/features tests/verbs/errors tests/verbs/peer
+endif
+tests_verbs_features_SOURCES = tests/verbs/features.c tests/verbs/pair.h $(VERBS_SIDE) $(UNIT_MAIN)
+tests_verbs_features_LDADD = $(VERBS_LIBS) $(CHECK_LIBS)
+tests_verbs_errors_SOURCES = tests/verbs/errors.c tests/verbs/pair.h $(VERBS_SIDE) $(UNIT_MAIN)
+tests_verbs_errors_LDADD = $(VERBS_LIBS) $(CHECK_LIBS)
+tests_verbs_peer_SOURCES = tests/verbs/peer.c $(VERBS_SIDE)
+tests_verbs_peer_LDADD = $(VERBS_LIBS)

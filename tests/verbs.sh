@@ -37,3 +37,21 @@ perftest_column() {
 drops() {
     madfabric status --format json | jq ".drops.$1"
 }
+
+# router_lid FROM TO
+router_lid() {
+    on "$1" madrmpp path "$(host_field "$2" gid)" --flow-label 0 --format json | jq '.[0].dlid'
+}
+
+# peers SCENE NUMBER: runs tests/verbs/peer on both hosts. The target's status is left to wait for.
+peers() {
+    local peer=$BUILD_DIR/tests/verbs/peer there=() back=()
+    if [[ ${SERVER%h*} != "${CLIENT%h*}" ]]; then
+        there=("$(router_lid "$CLIENT" "$SERVER")")
+        back=("$(router_lid "$SERVER" "$CLIENT")")
+    fi
+    [[ -p to_target ]] || mkfifo to_target to_source
+    madfabric run --host "$SERVER" -- "$peer" target "$@" "${back[@]}" <to_target >to_source &
+    SERVER_PID=$!
+    on "$CLIENT" "$peer" source "$@" "${there[@]}" >to_target <to_source || fail "peers $*"
+}

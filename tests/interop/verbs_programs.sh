@@ -52,8 +52,9 @@ qperf_suite() {
     port=$(free_port)
     start_server qperf -lp "$port"
     eventually is_listening "$port"
-    expect_equal "qperf's results" "$(run_client qperf -lp "$port" "$(host_field "$SERVER" ip)" \
-        -t 1 "${tests[@]}" quit | grep -Ec '(recv_bw| bw|latency|msg_rate) +=')" "${#tests[@]}"
+    run_client qperf -lp "$port" "$(host_field "$SERVER" ip)" -t 1 "${tests[@]}" quit >results
+    expect_equal "qperf's results: $(cat results)" \
+        "$(grep -Ec '(recv_bw| bw|latency|msg_rate) +=' results)" "${#tests[@]}"
 }
 
 ucx() {
@@ -67,19 +68,20 @@ ucx() {
 libfabric() {
     local port
     port=$(free_port)
-    start_server fi_pingpong -p verbs -e msg -c -I 20 -B "$port" -s "$(host_field "$SERVER" ip)"
+    start_server fi_pingpong -p verbs -e msg -c -I 20 -B "$port"
     eventually is_listening "$port"
-    expect_match fi_pingpong "$(run_client fi_pingpong -p verbs -e msg -c -I 20 -P "$port" \
-        "$(host_field "$SERVER" ip)")" '^1m +20 +=20'
+    run_client fi_pingpong -p verbs -e msg -c -I 20 -P "$port" "$(host_field "$SERVER" ip)" >results
+    expect_match fi_pingpong "$(cat results)" '^1m +20 +=20'
 }
 
 open_mpi() {
     mpicc -o ranks "$SOURCE_DIR/tests/verbs/mpi_ranks.c"
-    expect_equal "Open MPI" "$(timeout 60 mpirun --allow-run-as-root --oversubscribe \
-        --mca oob_tcp_if_include lo --mca pml ob1 --mca btl openib,self \
-        --mca btl_openib_allow_ib 1 --mca btl_openib_warn_no_device_params_found 0 \
+    UCX_TLS=rc_verbs,ud_verbs,self timeout 60 mpirun --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo \
+        --mca pml ucx --mca pml_ucx_tls any \
+        --mca pml_ucx_devices any --mca btl self \
         -n 1 madfabric run --host "$SERVER" -- ./ranks : \
-        -n 1 madfabric run --host "$CLIENT" -- ./ranks)" "2 ranks agree"
+        -n 1 madfabric run --host "$CLIENT" -- ./ranks >results
+    expect_equal "Open MPI" "$(cat results)" "2 ranks agree"
 }
 
 across_the_router() {

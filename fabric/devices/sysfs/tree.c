@@ -87,6 +87,17 @@ __attribute__((format(printf, 3, 4))) static void add(struct tree *tree, const c
         close(fd);
 }
 
+/* Nobody opens it, but UCX wants to see a character device. */
+static void add_verbs_node(struct tree *tree, uint32_t adapter)
+{
+    char name[NAME_SIZE];
+
+    snprintf(name, sizeof name, "dev/infiniband/uverbs%u", adapter);
+    make_parents(tree->fd, name);
+    if (symlinkat("/dev/null", tree->fd, name) != 0 && errno != EEXIST)
+        tree->error = -errno;
+}
+
 static void add_port(struct tree *tree, const char *adapter_name, uint32_t adapter, uint32_t number,
                      uint32_t umad)
 {
@@ -121,7 +132,7 @@ static void add_adapters(struct tree *tree, const struct topology *topology, uin
             add(tree, "", ADAPTER_FOLDER "%s", adapter, name);
         add(tree, "", ADAPTER_FOLDER "device/net/lo/", adapter);
         add(tree, adapter_name, "sys/class/infiniband_verbs/uverbs%u/ibdev", adapter);
-        add(tree, "", "dev/infiniband/uverbs%u", adapter);
+        add_verbs_node(tree, adapter);
         for (uint32_t number = 1; number <= topology->nodes[adapters[adapter]].port_count; number++)
             add_port(tree, adapter_name, adapter, number, umad++);
     }

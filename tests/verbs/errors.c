@@ -1,0 +1,203 @@
+/* What verbs does when something goes wrong. */
+#include <sys/mman.h>
+
+#include "tests/verbs/pair.h"
+
+enum mistake {
+    STALE_KEY,
+    PAST_THE_END,
+    BEFORE_THE_START,
+    WRAPPING_ADDRESS,
+    NO_RIGHT_IN_REGION,
+    NO_RIGHT_IN_QP,
+    OTHER_DOMAIN,
+    MISTAKES
+};
+
+static uint32_t key_of(struct ibv_pd *domain, int rights)
+{
+    const struct ibv_mr *region = ibv_reg_mr(domain, other.bytes, SIZE, rights);
+
+    MUST(region);
+    return region->rkey;
+}
+
+START_TEST(a_remote_mistake_touches_nothing)
+{
+    static const int opcodes[] = {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_ATOMIC_FETCH_AND_ADD};
+    const int opcode = opcodes[_i / MISTAKES], mistake = _i % MISTAKES;
+    const uint32_t length = opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ? 8 : SIZE / 2;
+
+    if (mistake == NO_RIGHT_IN_QP)
+        other.settings.qp_access_flags = 0;
+    connect_both(IBV_QPT_RC);
+    if (mistake == STALE_KEY)
+        MUST(!ibv_dereg_mr(other.mr) && key_of(other.pd, ALL_RIGHTS));
+    if (mistake == PAST_THE_END)
+        one.peer.address += SIZE - length + 8;
+    if (mistake == BEFORE_THE_START)
+        one.peer.address -= 8;
+    if (mistake == WRAPPING_ADDRESS)
+        one.peer.address = -8;
+    if (mistake == NO_RIGHT_IN_REGION)
+        one.peer.rkey = key_of(other.pd, IBV_ACCESS_LOCAL_WRITE);
+    if (mistake == OTHER_DOMAIN)
+        one.peer.rkey = key_of(one.pd, ALL_RIGHTS);
+    run(side_work(&one, opcode, 0, length), IBV_WC_REM_ACCESS_ERR);
+    side_expect_event(&other, IBV_EVENT_QP_ACCESS_ERR);
+    ck_assert(is_untouched(0) && one.bytes[0] == 1);
+    ck_assert(side_state(&one) == IBV_QPS_ERR && side_state(&other) == IBV_QPS_ERR);
+}
+END_TEST
+
+START_TEST(an_unaligned_atomic_is_invalid)
+{
+    connect_both(IBV_QPT_RC);
+    run(side_work(&one, IBV_WR_ATOMIC_FETCH_AND_ADD, 4, 8), IBV_WC_REM_INV_REQ_ERR);
+    ck_assert(is_untouched(0));
+}
+END_TEST
+
+START_TEST(a_local_mistake_completes_in_turn_and_flushes_the_rest)
+{
+    connect_both(IBV_QPT_RC);
+    MUST(!side_post(&one, side_work(&one, IBV_WR_RDMA_WRITE, 0, 8)));
+    MUST(!side_post(&one, side_work(&one, IBV_WR_RDMA_WRITE, 8, SIZE)));
+    MUST(!side_post(&one, side_work(&one, IBV_WR_RDMA_WRITE, 16, 8)));
+    side_expect(&one, IBV_WC_SUCCESS);
+    ck_assert_uint_eq(side_expect(&one, IBV_WC_LOC_PROT_ERR).wr_id, 8);
+    ck_assert_uint_eq(side_expect(&one, IBV_WC_WR_FLUSH_ERR).wr_id, 16);
+    side_receive(&one, 24, 8);
+    ck_assert_uint_eq(side_expect(&one, IBV_WC_WR_FLUSH_ERR).wr_id, 24);
+    ck_assert(is_untouched(8));
+}
+END_TEST
+
+START_TEST(a_short_receive_fails_both_ends)
+{
+    connect_both(IBV_QPT_RC);
+    side_receive(&other, 0, 40000);
+    run(side_work(&one, IBV_WR_SEND, 0, 40001), IBV_WC_REM_INV_REQ_ERR);
+    side_expect(&other, IBV_WC_LOC_LEN_ERR);
+    ck_assert(is_untouched(40000));
+}
+END_TEST
+
+START_TEST(rnr_retries_run_out)
+{
+    one.settings.rnr_retry = _i;
+    connect_both(IBV_QPT_RC);
+    run(side_work(&one, IBV_WR_SEND, 0, 8), IBV_WC_RNR_RETRY_EXC_ERR);
+    ck_assert_int_eq(side_state(&other), IBV_QPS_RTS);
+}
+END_TEST
+
+/* The script checks that the fabric counts these drops. */
+START_TEST(packets_with_a_wrong_lid_or_pkey_time_out)
+{
+    one.settings.timeout = 8;
+    if (_i)
+        other.settings.pkey_index = 1;
+    else
+        one.card.lid++;
+    connect_both(IBV_QPT_RC);
+    run(side_work(&one, IBV_WR_RDMA_WRITE, 0, 8), IBV_WC_RETRY_EXC_ERR);
+    ck_assert(is_untouched(0));
+}
+END_TEST
+
+START_TEST(a_datagram_needs_the_qkey_and_must_fit_a_packet)
+{
+    connect_both(IBV_QPT_UD);
+
+    struct work work = side_work(&one, IBV_WR_SEND, 0, 8);
+
+    work.request.wr.ud.ah = ibv_create_ah(one.pd, &one.settings.ah_attr);
+    work.request.wr.ud.remote_qpn = other.card.qpn;
+    work.request.wr.ud.remote_qkey = QKEY + 1;
+    side_receive(&other, 0, 100);
+    run(work, IBV_WC_SUCCESS);
+    work.request.wr.ud.remote_qkey = QKEY;
+    work.entry.length = 9;
+    run(work, IBV_WC_SUCCESS);
+    ck_assert_uint_eq(side_expect(&other, IBV_WC_SUCCESS).byte_len, 40 + 9);
+    work.entry.length = 4097;
+    run(work, IBV_WC_LOC_LEN_ERR);
+    ck_assert_int_eq(side_state(&one), IBV_QPS_SQE);
+    ck_assert_int_eq(enter(&one, IBV_QPS_RTS), 0);
+}
+END_TEST
+
+START_TEST(an_overrun_cq_fails_its_qps)
+{
+    MUST(!ibv_resize_cq(other.cq, 1));
+    connect_both(IBV_QPT_RC);
+    for (int i = 0; i <= other.cq->cqe; i++) {
+        side_receive(&other, 0, 8);
+        run(side_work(&one, IBV_WR_SEND, 0, 8), IBV_WC_SUCCESS);
+    }
+    side_expect_event(&other, IBV_EVENT_CQ_ERR);
+    side_expect_event(&other, IBV_EVENT_QP_FATAL);
+}
+END_TEST
+
+START_TEST(unsignalled_sends_fill_the_queue)
+{
+    connect_both(IBV_QPT_RC);
+
+    struct work work = side_work(&one, IBV_WR_RDMA_WRITE, 0, 8);
+
+    work.request.send_flags = 0;
+    for (int i = 0; i < DEPTH; i++)
+        ck_assert_int_eq(side_post(&one, work), 0);
+    ck_assert_int_eq(side_post(&one, work), ENOMEM);
+}
+END_TEST
+
+START_TEST(calls_refuse_what_is_illegal)
+{
+    void *constant = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct ibv_qp_init_attr xrc = {.qp_type = IBV_QPT_XRC_SEND};
+
+    side_make_qp(&one, IBV_QPT_RC);
+    ck_assert_int_eq(enter(&one, IBV_QPS_RTS), EINVAL);
+    ck_assert_int_eq(enter(&one, IBV_QPS_RTR), EINVAL);
+    ck_assert_int_eq(change(&one, (struct ibv_qp_attr){0}, IBV_QP_QKEY), EINVAL);
+    ck_assert_int_eq(change(&one, (struct ibv_qp_attr){.port_num = 9}, IBV_QP_PORT), EINVAL);
+    ck_assert_int_eq(side_post(&one, side_work(&one, IBV_WR_SEND, 0, 8)), EINVAL);
+    ck_assert_int_eq(side_state(&one), IBV_QPS_INIT);
+    ck_assert(ibv_destroy_cq(one.cq) == EBUSY && ibv_dealloc_pd(one.pd) == EBUSY);
+    ck_assert(!ibv_reg_mr(one.pd, constant, 1, IBV_ACCESS_LOCAL_WRITE) && errno == EFAULT);
+    ck_assert(!ibv_reg_mr(one.pd, constant, 1, IBV_ACCESS_ON_DEMAND) && errno == EOPNOTSUPP);
+    ck_assert(!ibv_create_qp(one.pd, &xrc) && errno == EOPNOTSUPP);
+}
+END_TEST
+
+START_TEST(there_can_be_exactly_max_qp)
+{
+    struct ibv_qp_init_attr wanted = {.send_cq = one.cq, .recv_cq = one.cq, .qp_type = IBV_QPT_RC};
+    struct ibv_device_attr device;
+    int count = 0;
+
+    MUST(!ibv_query_device(one.context, &device));
+    while (ibv_create_qp(one.pd, &wanted))
+        count++;
+    ck_assert(count == device.max_qp && errno == ENOMEM);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, open_both, NULL);
+    tcase_add_loop_test(tests, a_remote_mistake_touches_nothing, 0, 3 * MISTAKES);
+    tcase_add_test(tests, an_unaligned_atomic_is_invalid);
+    tcase_add_test(tests, a_local_mistake_completes_in_turn_and_flushes_the_rest);
+    tcase_add_test(tests, a_short_receive_fails_both_ends);
+    tcase_add_loop_test(tests, rnr_retries_run_out, 0, 3);
+    tcase_add_loop_test(tests, packets_with_a_wrong_lid_or_pkey_time_out, 0, 2);
+    tcase_add_test(tests, a_datagram_needs_the_qkey_and_must_fit_a_packet);
+    tcase_add_test(tests, an_overrun_cq_fails_its_qps);
+    tcase_add_test(tests, unsignalled_sends_fill_the_queue);
+    tcase_add_test(tests, calls_refuse_what_is_illegal);
+    tcase_add_test(tests, there_can_be_exactly_max_qp);
+}
