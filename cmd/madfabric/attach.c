@@ -80,6 +80,12 @@ uint32_t find_cabled_port(const struct fabric *fabric, const char *node_name, co
     return NO_INDEX;
 }
 
+int capture_failure(int error)
+{
+    return cli_fail("the capture is cut short: %s",
+                    error == -ETIMEDOUT ? "its reader stopped reading" : strerror(-error));
+}
+
 int exec_failure(const char *command, int error)
 {
     cli_fail("cannot run %s: %s", command, strerror(-error));

@@ -17,6 +17,9 @@ int attach_to_report(int argc, char **argv, struct fabric *fabric, char director
 uint32_t find_node(const struct fabric *fabric, const char *name);
 uint32_t find_cabled_port(const struct fabric *fabric, const char *node_name, const char *number);
 
+/* Reports why a capture is not whole, and returns EXIT_FAILURE. */
+int capture_failure(int error);
+
 /* Reports why launch_exec failed, and returns the exit status that a shell would. */
 int exec_failure(const char *command, int error);
 

@@ -16,8 +16,12 @@ static int start(const struct fabric *fabric, const char *path)
     int error = atomic_load(&fabric->header->taps) & TAP_CAPTURE ? -EBUSY : 0;
 
     if (!error) {
-        const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+        const int fd = strcmp(path, "-") == 0
+                           ? STDOUT_FILENO
+                           : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
 
+        if (fd >= 0 && isatty(fd))
+            return cli_fail("a capture is binary; send it to a file or a pipe");
         error = fd < 0 ? -errno : control_request(fabric, CONTROL_START_CAPTURE, fd);
     }
     if (error == -EBUSY)
@@ -31,7 +35,7 @@ static int stop(const struct fabric *fabric)
 
     if (error == -ESRCH)
         return cli_fail("no capture is running");
-    return error ? cli_fail("the capture is cut short: %s", strerror(-error)) : EXIT_SUCCESS;
+    return error ? capture_failure(error) : EXIT_SUCCESS;
 }
 
 static int capture(int argc, char **argv)
@@ -55,7 +59,7 @@ const struct cli_command capture_command = {
     .name = "capture",
     .summary = "write every packet to a file for Wireshark",
     .help = "capture FILE | --stop\n\n"
-            "Starts or stops writing every packet to a pcap file. A routed packet is there once\n"
-            "for each subnet that it crosses.\n",
+            "Starts or stops writing every packet to a pcap file, or for - to standard output. A\n"
+            "routed packet is there once for each subnet that it crosses.\n",
     .run = capture,
 };

@@ -103,7 +103,11 @@ static int fault(int argc, char **argv)
                  !(option == 'c' && cli_number("--class", optarg, 1, UINT8_MAX, &mgmt_class)))
             return EXIT_USAGE;
     }
-    if (optind < argc || any == clear)
+    if (optind < argc)
+        return cli_misuse("unexpected argument '%s'", argv[optind]);
+    if (clear && (link || mgmt_class))
+        return cli_misuse("--clear ends all faults, and takes neither --link nor --class");
+    if (any == clear)
         return cli_misuse(
             "fault needs --drop, --duplicate, --reorder or --corrupt; or else --clear");
     if (!attach(&fabric, directory) ||

@@ -39,11 +39,6 @@ const struct cli_command up_command = {
     .run = up,
 };
 
-static int capture_failure(int error)
-{
-    return cli_fail("the fabric is down, but its capture is cut short: %s", strerror(-error));
-}
-
 static int run_to_end(struct start *start, char **command)
 {
     struct signalfd_siginfo signal;

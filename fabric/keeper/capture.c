@@ -1,26 +1,51 @@
 #include "fabric/keeper/capture.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "fabric/keeper/frame.h"
 #include "libmadrmpp/clock.h"
-
-/* Wireshark reads InfiniBand only inside ERF records. */
-enum {
-    ERF_TYPE = WIRE_FIELD(8, 0, 8),
-    ERF_FLAGS = WIRE_FIELD(9, 0, 8),
-    ERF_RECORD_LENGTH = WIRE_FIELD(10, 0, 16),
-    ERF_WIRE_LENGTH = WIRE_FIELD(14, 0, 16),
-    ERF_SIZE = 16,
-    ERF_INFINIBAND = 21,
-    ERF_VARYING_LENGTH = 4,
-};
+#include "libmadrmpp/wire/erf.h"
 
 enum {
-    PACKETS_PER_TURN = 4096
+    PACKETS_PER_TURN = 4096,
+    READER_PATIENCE_MS = 5000
 };
+
+/* The whole fabric waits for this, down included, so a pipe's reader may not stall for ever. */
+static ssize_t write_bytes(void *argument, const char *bytes, size_t size)
+{
+    struct capture *capture = argument;
+    struct pollfd room = {capture->fd, POLLOUT, 0};
+    size_t done = 0;
+
+    while (done < size && !capture->error) {
+        const size_t piece = capture->is_regular ? size - done : MIN(size - done, PIPE_BUF);
+        ssize_t written;
+
+        if (!capture->is_regular && poll(&room, 1, READER_PATIENCE_MS) == 0)
+            capture->error = -ETIMEDOUT;
+        else if ((written = write(capture->fd, bytes + done, piece)) < 0)
+            capture->error = -errno;
+        else
+            done += (size_t)written;
+    }
+    return (ssize_t)done;
+}
+
+static int close_file(void *argument)
+{
+    struct capture *capture = argument;
+
+    if (close(capture->fd) != 0 && !capture->error)
+        capture->error = -errno;
+    return 0;
+}
 
 static void write_leg(struct capture *capture, const struct captured_packet *captured,
                       const struct leg *leg, const struct packet *packet)
@@ -70,26 +95,29 @@ bool capture_drain(struct capture *capture)
         for (uint32_t i = 0; capture->file && !capture->error && i < captured->route.leg_count; i++)
             write_leg(capture, captured, &captured->route.legs[i], &packet);
     }
-    if (capture->file && !capture->error &&
-        (pcap_dump_flush(capture->file) != 0 || ferror(pcap_dump_file(capture->file))))
-        capture->error = errno == EAGAIN ? -EIO : -errno;
+    if (capture->file)
+        pcap_dump_flush(capture->file);
     return count == PACKETS_PER_TURN;
 }
 
 int capture_start(struct capture *capture, int fd)
 {
-    FILE *stream = capture->file ? NULL : fdopen(fd, "w");
+    const cookie_io_functions_t calls = {.write = write_bytes, .close = close_file};
+    FILE *stream = capture->file ? NULL : fopencookie(capture, "w", calls);
+    struct stat status;
 
     if (!stream) {
         close(fd);
         return capture->file ? -EBUSY : -ENOMEM;
     }
+    capture->fd = fd;
+    capture->is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    capture->error = 0;
     if (!capture->format)
         capture->format = pcap_open_dead(DLT_ERF, ERF_SIZE + MAX_FRAME_SIZE);
     capture->file = capture->format ? pcap_dump_fopen(capture->format, stream) : NULL;
     if (!capture->file)
         return -ENOMEM;
-    capture->error = 0;
     capture_drain(capture);
     if (capture->error)
         return capture_stop(capture);

@@ -12,11 +12,13 @@ struct capture {
     int socket_fd;
     pcap_t *format;
     pcap_dumper_t *file; /* NULL unless capturing. */
+    int fd;
+    bool is_regular;
     int error;
 };
 
 /* Takes over the descriptor. They return 0 or -errno: -EBUSY if it has started already, -ESRCH if
- * it has not, or the first error in writing. */
+ * it has not, or the first error in writing, which is -ETIMEDOUT if a pipe's reader stalled. */
 int capture_start(struct capture *capture, int fd);
 int capture_stop(struct capture *capture);
 

@@ -41,6 +41,23 @@ expect_equal "hop limit after the router" "$far_hops" $((near_hops - 1))
 expect_equal "ICRC after the router" "$far_icrc" "$near_icrc"
 expect_match "ICRCs" "$("$BUILD_DIR/tests/programs/check_icrc" all.pcap)" '^[1-9][0-9]+ right, 0 wrong$'
 
+# Through a pipe, whole if it is read, and no reason to hang if it is not.
+mkfifo pipe
+cat pipe >piped.pcap &
+madfabric capture - >pipe
+on s1h2 saquery >/dev/null
+madfabric capture --stop
+wait $!
+expect_match "piped ICRCs" "$("$BUILD_DIR/tests/programs/check_icrc" piped.pcap)" '^[1-9][0-9]* right, 0 wrong$'
+exec {unread}<>pipe
+madfabric capture pipe
+for _ in 1 2 3 4 5; do
+    on s1h2 ibnetdiscover -t 30000 >/dev/null
+    on s1h2 iblinkinfo -t 30000 >/dev/null
+done
+expect_error 'cut short: its reader stopped reading' madfabric capture --stop
+exec {unread}<&-
+
 madfabric capture corrupt.pcap
 madfabric fault --corrupt 1 --class 4
 if on s1h2 perfquery -t 10 "$(host_field s1h3 lid)" 2>/dev/null; then
