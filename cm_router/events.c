@@ -1,5 +1,6 @@
 /* The queue of events, and the waiting that fills it. */
 #include <poll.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -16,6 +17,9 @@ enum source {
 enum {
     ROUNDS_PER_POLL = 32
 };
+
+/* About what it costs to wake a sleeping core, and longer than a peer takes to answer. */
+#define SPIN_TIME (40 * MICROSECOND)
 
 static struct queued_event *allocate(struct madrmpp_cm *cm)
 {
@@ -139,21 +143,44 @@ static bool has_news(const struct madrmpp_cm *cm, const struct queued_event *las
     return cm->events && cm->events->prev != last;
 }
 
+/* Yields, since the peer or the SA may need this very core. */
+static int serve_eagerly(struct madrmpp_cm *cm, const struct queued_event *last, uint64_t deadline)
+{
+    uint64_t until = 0;
+
+    for (;;) {
+        const uint32_t lookups = cm->open_lookups;
+        int error = lookups ? madrmpp_sa_process(cm->sa) : 0;
+
+        if (error || (error = cm->calls->serve(cm)) || has_news(cm, last))
+            return error;
+
+        const uint64_t now = clock_now();
+        if (!until || cm->open_lookups != lookups)
+            until = clock_earlier(now + SPIN_TIME, deadline);
+        if (now >= until)
+            return 0;
+        sched_yield();
+    }
+}
+
 /* One turn, which sleeps no later than the deadline. */
 static int gather(struct madrmpp_cm *cm, uint64_t deadline)
 {
     const struct queued_event *last = cm->events ? cm->events->prev : NULL;
+    const bool is_only_a_look = ++cm->rounds % ROUNDS_PER_POLL == 0;
     struct pollfd sources[SOURCES];
     int error;
 
     lookup_start_caching(cm);
-    if (++cm->rounds % ROUNDS_PER_POLL) {
-        error = cm->calls->serve(cm);
+    if (!is_only_a_look) {
+        error = serve_eagerly(cm, last, deadline);
         if (error || has_news(cm, last))
             return error;
     }
     list_sources(cm, sources);
-    if (poll(sources, SOURCES, has_news(cm, last) ? 0 : sleep_limit(cm, deadline)) < 0)
+    if (poll(sources, SOURCES,
+             is_only_a_look || has_news(cm, last) ? 0 : sleep_limit(cm, deadline)) < 0)
         return -errno;
     if (sources[FROM_SA].revents || (cm->sa && !madrmpp_sa_timeout(cm->sa)))
         if ((error = madrmpp_sa_process(cm->sa)))

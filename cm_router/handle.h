@@ -60,6 +60,7 @@ struct madrmpp_cm {
     struct madrmpp_sa *sa; /* NULL without umad, and on Ethernet. */
     struct madrmpp_cache *cache;
     uint32_t uncached_lookups;
+    uint32_t open_lookups;
     int epoll_fd;
     int failure; /* An event was lost for want of memory. */
     uint32_t rounds;

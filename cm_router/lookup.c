@@ -13,6 +13,7 @@ static void answered(void *context, int status, const struct madrmpp_path *path)
 {
     struct madrmpp_connection *connection = context;
 
+    connection->cm->open_lookups--;
     if (!connection->lookup)
         return;
     connection->lookup = 0;
@@ -42,6 +43,7 @@ void lookup_start(struct madrmpp_connection *connection, const struct madrmpp_pa
     const int64_t query = ask(connection, wanted, components, timeout_ms ? timeout_ms : 1, &hit);
 
     connection->after_lookup = callback;
+    connection->cm->open_lookups += query > 0;
     if (query > 0)
         connection->lookup = query;
     else

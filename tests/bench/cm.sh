@@ -22,6 +22,10 @@ tcp() {
     "$CM_TESTS/tcp_churn" "$COUNT"
 }
 
+tcp_in_lockstep() {
+    "$CM_TESTS/tcp_churn" "$COUNT" lockstep
+}
+
 many_open() {
     churn 100000 -w 64 -k
 }
@@ -54,6 +58,7 @@ for route in ${ROUTES:-own kernel}; do
     far=$(host_field s2h2 gid)
     compare "$route CM, 64 connects in flight" conn/s higher ours TCP tcp -w 64
     compare "$route CM, one at a time" conn/s higher ours TCP tcp -w 1
+    PAIRS=3 compare "$route CM, one at a time" conn/s higher ours 'TCP, lockstep' tcp_in_lockstep -w 1
     if [[ $route == own ]]; then
         PAIRS=3 compare 'own CM, 100,000 open at once' conn/s higher many_open '10,000 open' few_open
         bytes=$(churn 100000 -w 64 -k -q -m)

@@ -215,6 +215,23 @@ START_TEST(a_connect_ends_by_its_deadline)
 }
 END_TEST
 
+/* Enough for the path cache to start, and each released while it waits for the SA or the peer. */
+START_TEST(connects_may_be_released_at_any_stage)
+{
+    target.service_id++;
+    for (int i = 0; i < 200; i++) {
+        target.service_id += i % 2;
+        EXPECT(connect_with(with_data(NULL, 0)), 0);
+        for (int turn = 0; turn < i % 3; turn++)
+            madrmpp_cm_process(cm, &event);
+        madrmpp_cm_release(client);
+    }
+    EXPECT(madrmpp_cm_wait(cm, &event, 50), -EAGAIN);
+    target.service_id = 100;
+    establish();
+}
+END_TEST
+
 START_TEST(a_release_tells_the_peer)
 {
     establish();
@@ -344,6 +361,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_request_and_its_reply_carry_addresses_limits_and_data);
     tcase_add_test(tests, refusals_have_their_reasons);
     tcase_add_test(tests, a_connect_ends_by_its_deadline);
+    tcase_add_test(tests, connects_may_be_released_at_any_stage);
     tcase_add_test(tests, a_release_tells_the_peer);
     tcase_add_test(tests, a_caller_may_drive_its_own_qp);
     tcase_add_test(tests, the_first_packet_stands_in_for_the_rtu);

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck source=../lib.sh
-source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+declare -F fat_tree >/dev/null || source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 CM_TESTS=$BUILD_DIR/tests/cm
 

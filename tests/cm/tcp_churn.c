@@ -1,5 +1,6 @@
-/* tcp_churn COUNT: connects, accepts and closes over loopback TCP between two processes, and prints
- * the rate. connect returns before the accept, so the two work side by side. */
+/* tcp_churn COUNT [lockstep]: connects, accepts and closes over loopback TCP between two processes,
+ * and prints the rate. connect returns before the accept, so the two work side by side. In
+ * lockstep, the client waits until the server has closed, as ours waits for its DREP. */
 #include <errno.h>
 #include <error.h>
 #include <netinet/in.h>
@@ -38,6 +39,8 @@ int main(int argc, char **argv)
         const int fd = checked(socket(AF_INET, SOCK_STREAM, 0), "socket");
 
         checked(connect(fd, (struct sockaddr *)&address, size), "connect");
+        if (argc > 2)
+            checked((int)read(fd, &(char){0}, 1), "read");
         close(fd);
     }
     wait(NULL);
