@@ -34,3 +34,11 @@ bin_madfabric_SOURCES = \
 	cmd/madfabric/start.h \
 	cmd/madfabric/status.c \
 	cmd/madfabric/up.c
+
+# bash-completion looks for a file with the program's name.
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = completions/madfabric completions/madrmpp
+EXTRA_DIST += cmd/completion.sh
+CLEANFILES += $(completion_DATA)
+$(completion_DATA): cmd/completion.sh
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cp $< $@

@@ -3,6 +3,7 @@ tests_unit_flow_SOURCES = tests/unit/flow.c $(UNIT_MAIN)
 tests_unit_flow_LDADD = $(UNIT_LIBS)
 
 SYSTEM_TESTS += \
+	tests/system/completion.sh \
 	tests/system/first-errors.sh \
 	tests/system/install.sh \
 	tests/system/layers.sh \
