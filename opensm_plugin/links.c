@@ -2,24 +2,40 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "opensm_plugin/prefetch.h"
 #include "opensm_plugin/snapshot.h"
 
+enum {
+    LOOK_AHEAD = 16 /* Ports. */
+};
+
+/* A switch's ports, which are one array in OpenSM. */
+struct panel {
+    const osm_physp_t *ports;
+    uint32_t port; /* The switch's number as an endpoint. */
+    uint32_t first_hop;
+    uint32_t port_count;
+};
+
+/* What one visit to a switch's port tells. */
+struct jack {
+    const osm_physp_t *far; /* NULL once its hop is known. */
+    uint64_t limits;
+};
+
+/* Each port is read once. A cable's far end is then found by its address, with no further read. */
 struct survey {
     struct snapshot *snapshot;
     bool qos;
     bool inexact;
-    uint32_t *crossbar_of_port;
+    struct panel *panels; /* By crossbar, and sorted by address. */
+    struct jack *jacks;   /* By hop. */
 };
 
-static const osm_physp_t *port_of(const osm_node_t *node, uint32_t number)
+/* A switch's port 0, the owner, says for all its ports whether extended speeds count. */
+static uint64_t port_limits(struct survey *survey, const osm_physp_t *port,
+                            const osm_physp_t *owner)
 {
-    return osm_physp_is_valid(&node->physp_table[number]) ? &node->physp_table[number] : NULL;
-}
-
-/* A switch's port 0 says for all its ports whether extended speeds count. */
-static uint64_t port_limits(struct survey *survey, const osm_physp_t *port)
-{
-    const osm_physp_t *owner = port->p_node->sw ? &port->p_node->physp_table[0] : port;
     const bool extended = owner->port_info.capability_mask & IB_PORT_CAP_HAS_EXT_SPEEDS;
     const uint8_t rate = ib_port_info_compute_rate(&port->port_info, extended);
     const uint8_t mtu = ib_port_info_get_mtu_cap(&port->port_info);
@@ -57,7 +73,7 @@ static uint64_t sl_limits(struct survey *survey, const osm_physp_t *out, uint32_
 static uint64_t transit_sl_limits(struct survey *survey, const osm_physp_t *out,
                                   const uint8_t *inputs, size_t input_count)
 {
-    if (!survey->qos || !input_count)
+    if (!input_count)
         return NO_LIMITS;
 
     const ib_slvl_table_t *first = sl_table(out, inputs[0]);
@@ -71,117 +87,211 @@ static uint64_t transit_sl_limits(struct survey *survey, const osm_physp_t *out,
     return limits;
 }
 
-static int32_t number_of(const struct survey *survey, const osm_physp_t *port)
+/* The only crossbar that the port can belong to. */
+static uint32_t nearest_crossbar(const struct survey *survey, const osm_physp_t *port)
 {
-    return snapshot_find_guid(survey->snapshot, port->port_guid);
+    const struct panel *first = survey->panels;
+
+    for (size_t count = survey->snapshot->crossbar_count; count > 1; count -= count / 2)
+        first += (uintptr_t)first[count / 2].ports <= (uintptr_t)port ? count / 2 : 0;
+    return (uint32_t)(first - survey->panels);
 }
 
-/* The far end of the port's cable, with that end's limits. */
-static struct hop follow_cable(struct survey *survey, const osm_physp_t *port)
+/* A cable that ends at no switch, and that no endpoint has claimed. */
+static struct hop reach_end_port(struct survey *survey, const osm_physp_t *far)
 {
-    const osm_physp_t *far = port->p_remote_physp;
-    const bool is_switch = far && far->p_node->sw;
-    int32_t next =
-        far ? number_of(survey, is_switch ? far->p_node->physp_table : far) : NO_ENDPOINT;
+    const int32_t next = snapshot_find_guid(survey->snapshot, far->port_guid);
 
     if (next == NO_ENDPOINT)
         return DEAD_END;
-    return hop_make(port_limits(survey, far),
-                    is_switch ? survey->crossbar_of_port[next] : ARRIVES | (uint32_t)next);
+    return hop_make(port_limits(survey, far, far), ARRIVES | (uint32_t)next);
 }
 
-static void survey_switch(struct survey *survey, const struct crossbar *crossbar)
+/* Returns the hop to the far end, with that end's limits. If it is a switch's port and its cable
+ * leads back, that port's hop becomes the way back. */
+static struct hop follow_cable(struct survey *survey, const osm_physp_t *near,
+                               const osm_physp_t *far, struct hop way_back)
 {
-    const osm_node_t *node = crossbar->live->p_node;
-    struct hop *hops = &survey->snapshot->hops[crossbar->first_hop];
-    struct hop *first_hops = &survey->snapshot->first_hops[crossbar->first_hop];
+    const uint32_t crossbar = nearest_crossbar(survey, far);
+    const struct panel *panel = &survey->panels[crossbar];
+    const uintptr_t number = ((uintptr_t)far - (uintptr_t)panel->ports) / sizeof *far;
+
+    if (number >= panel->port_count)
+        return reach_end_port(survey, far);
+
+    struct jack *jack = &survey->jacks[panel->first_hop + number];
+    if (jack->far == near) {
+        jack->far = NULL;
+        survey->snapshot->first_hops[panel->first_hop + number] = way_back;
+    }
+    return hop_make(jack->limits, crossbar);
+}
+
+static void read_panel(struct survey *survey, const struct panel *panel)
+{
+    const struct panel *next = panel + 1;
+
+    for (uint32_t number = 0; number < panel->port_count; number++) {
+        const osm_physp_t *port = &panel->ports[number];
+        const uint32_t ahead = number + LOOK_AHEAD;
+
+        if (ahead < panel->port_count)
+            prefetch_port(&panel->ports[ahead]);
+        else if (ahead - panel->port_count < next->port_count)
+            prefetch_port(&next->ports[ahead - panel->port_count]);
+        survey->snapshot->first_hops[panel->first_hop + number] =
+            number ? DEAD_END : hop_make(NO_LIMITS, ARRIVES | panel->port);
+        if (!number || port->p_remote_physp)
+            survey->jacks[panel->first_hop + number] = (struct jack){
+                number ? port->p_remote_physp : NULL, port_limits(survey, port, panel->ports)};
+    }
+}
+
+static void drop_sls(struct survey *survey, const struct panel *panel)
+{
+    struct hop *hops = &survey->snapshot->hops[panel->first_hop];
+    struct hop *first_hops = &survey->snapshot->first_hops[panel->first_hop];
     uint8_t inputs[UINT8_MAX + 1];
     size_t input_count = 0;
 
-    for (uint32_t number = 1; survey->qos && number < crossbar->port_count; number++)
-        if (node->physp_table[number].p_remote_physp)
+    for (uint32_t number = 1; number < panel->port_count; number++)
+        if (panel->ports[number].p_remote_physp)
             inputs[input_count++] = (uint8_t)number;
-    for (uint32_t number = 0; number < crossbar->port_count; number++) {
-        const osm_physp_t *out = port_of(node, number);
+    for (uint32_t number = 0; number < panel->port_count; number++) {
+        const osm_physp_t *out = &panel->ports[number];
 
-        hops[number] = first_hops[number] = DEAD_END;
-        if (!out || (number && !out->p_remote_physp))
+        if (number && !out->p_remote_physp)
             continue;
-
-        const struct hop onward =
-            number ? follow_cable(survey, out)
-                   : hop_make(NO_LIMITS, ARRIVES | (uint32_t)number_of(survey, out));
-        first_hops[number] = hop_narrow(onward, sl_limits(survey, out, 0));
-        hops[number] = hop_narrow(onward, port_limits(survey, out) &
-                                              transit_sl_limits(survey, out, inputs, input_count));
+        first_hops[number] = hop_narrow(first_hops[number], sl_limits(survey, out, 0));
+        hops[number] =
+            hop_narrow(hops[number], transit_sl_limits(survey, out, inputs, input_count));
     }
+}
+
+static void survey_switch(struct survey *survey, uint32_t crossbar)
+{
+    const struct panel *panel = &survey->panels[crossbar];
+    struct snapshot *snapshot = survey->snapshot;
+
+    for (uint32_t number = 0; number < panel->port_count; number++) {
+        const uint32_t hop = panel->first_hop + number;
+        struct jack *jack = &survey->jacks[hop];
+        const osm_physp_t *far = jack->far;
+
+        jack->far = NULL;
+        if (far)
+            snapshot->first_hops[hop] =
+                follow_cable(survey, &panel->ports[number], far, hop_make(jack->limits, crossbar));
+        snapshot->hops[hop] = hop_narrow(snapshot->first_hops[hop], jack->limits);
+    }
+    if (survey->qos)
+        drop_sls(survey, panel);
 }
 
 static void survey_endpoint(struct survey *survey, struct endpoint *endpoint)
 {
-    const uint64_t own = port_limits(survey, endpoint->live);
+    const osm_physp_t *port = endpoint->live;
+    const uint64_t own = port_limits(survey, port, port);
+    const struct hop way_back = hop_make(own, ARRIVES | (uint32_t)endpoint->port);
 
-    endpoint->loopback_limits = own & sl_limits(survey, endpoint->live, 0);
-    endpoint->uplink = endpoint->is_switch ? hop_make(own, survey->crossbar_of_port[endpoint->port])
-                                           : hop_narrow(follow_cable(survey, endpoint->live),
-                                                        endpoint->loopback_limits);
+    endpoint->loopback_limits = own & sl_limits(survey, port, 0);
+    if (endpoint->is_switch)
+        endpoint->uplink = hop_make(own, nearest_crossbar(survey, port));
+    else if (port->p_remote_physp)
+        endpoint->uplink = hop_narrow(follow_cable(survey, port, port->p_remote_physp, way_back),
+                                      endpoint->loopback_limits);
+    else
+        endpoint->uplink = DEAD_END;
+}
+
+static int compare_addresses(const void *one, const void *other)
+{
+    const uintptr_t first = (uintptr_t)((const struct panel *)one)->ports;
+    const uintptr_t second = (uintptr_t)((const struct panel *)other)->ports;
+
+    return (first > second) - (first < second);
+}
+
+/* Returns whether the endpoints' switches are the subnet's. */
+static bool list_panels(struct survey *survey)
+{
+    const struct snapshot *snapshot = survey->snapshot;
+    size_t count = 0;
+
+    for (uint32_t i = 0; i < snapshot->endpoint_count; i++) {
+        const struct endpoint *endpoint = &snapshot->endpoints[i];
+
+        if (!endpoint->is_switch || endpoint->port != (int32_t)i)
+            continue;
+        if (count == snapshot->crossbar_count)
+            return false;
+        survey->panels[count++] = (struct panel){.ports = endpoint->live, .port = i};
+    }
+    qsort(survey->panels, count, sizeof *survey->panels, compare_addresses);
+    return count == snapshot->crossbar_count;
 }
 
 /* Returns the number of hops. */
-static uint32_t list_crossbars(struct survey *survey, const osm_subn_t *subnet)
+static uint32_t list_crossbars(struct survey *survey)
 {
-    struct snapshot *snapshot = survey->snapshot;
     uint32_t hop_count = 0;
 
-    snapshot->crossbar_count = 0;
-    MAP_FOREACH (osm_switch_t, live, &subnet->sw_guid_tbl) {
-        const int32_t port = number_of(survey, live->p_node->physp_table);
-        const uint32_t port_count = live->p_node->physp_tbl_size;
+    for (size_t i = 0; i < survey->snapshot->crossbar_count; i++) {
+        struct panel *panel = &survey->panels[i];
+        const osm_node_t *node = panel->ports->p_node;
 
-        if (port == NO_ENDPOINT || port_count > OSM_NO_PATH) {
-            survey->inexact = true;
-            break;
-        }
-        survey->crossbar_of_port[port] = (uint32_t)snapshot->crossbar_count;
-        snapshot->crossbars[snapshot->crossbar_count++] =
-            (struct crossbar){.live = live,
-                              .table_hint = (uintptr_t)live->new_lft,
+        survey->inexact |= panel->ports != node->physp_table || node->physp_tbl_size > OSM_NO_PATH;
+        panel->first_hop = hop_count;
+        panel->port_count = node->physp_tbl_size;
+        survey->snapshot->crossbars[i] =
+            (struct crossbar){.live = node->sw,
+                              .table_hint = (uintptr_t)node->sw->new_lft,
                               .first_hop = hop_count,
-                              .port_count = port_count};
-        hop_count += port_count;
+                              .port_count = panel->port_count};
+        hop_count += panel->port_count;
     }
     return hop_count;
 }
 
-static bool survey_subnet(struct survey *survey, const osm_subn_t *subnet)
+static bool survey_subnet(struct survey *survey)
 {
     struct snapshot *snapshot = survey->snapshot;
-    const uint32_t hop_count = list_crossbars(survey, subnet);
+    const uint32_t hop_count = list_crossbars(survey);
 
-    snapshot->hops = calloc(hop_count + 1, sizeof *snapshot->hops);
-    snapshot->first_hops = calloc(hop_count + 1, sizeof *snapshot->first_hops);
-    if (!snapshot->hops || !snapshot->first_hops)
+    snapshot->hops = malloc((hop_count + 1) * sizeof *snapshot->hops);
+    snapshot->first_hops = malloc((hop_count + 1) * sizeof *snapshot->first_hops);
+    survey->jacks = calloc(hop_count + 1, sizeof *survey->jacks);
+    if (survey->inexact || !snapshot->hops || !snapshot->first_hops || !survey->jacks)
         return false;
     for (size_t i = 0; i < snapshot->crossbar_count; i++)
-        survey_switch(survey, &snapshot->crossbars[i]);
-    for (size_t i = 0; i < snapshot->endpoint_count; i++)
+        read_panel(survey, &survey->panels[i]);
+    for (size_t i = 0; i < snapshot->endpoint_count; i++) {
+        if (i + LOOK_AHEAD < snapshot->endpoint_count) {
+            __builtin_prefetch(
+                &snapshot->endpoints[i + LOOK_AHEAD].live->port_info.capability_mask);
+            prefetch_port(snapshot->endpoints[i + LOOK_AHEAD].live);
+        }
         survey_endpoint(survey, &snapshot->endpoints[i]);
+    }
+    for (uint32_t i = 0; i < snapshot->crossbar_count; i++)
+        survey_switch(survey, i);
     return !survey->inexact;
 }
 
 bool snapshot_add_links(struct snapshot *snapshot, const osm_subn_t *subnet)
 {
-    struct survey survey = {
-        .snapshot = snapshot,
-        .qos = subnet->opt.qos,
-        .crossbar_of_port = calloc(snapshot->endpoint_count, sizeof *survey.crossbar_of_port),
-    };
+    const size_t count = cl_qmap_count(&subnet->sw_guid_tbl);
+    /* An empty panel ends the list. */
+    struct survey survey = {.snapshot = snapshot,
+                            .qos = subnet->opt.qos,
+                            .panels = calloc(count + 1, sizeof *survey.panels)};
 
-    snapshot->crossbars =
-        calloc(cl_qmap_count(&subnet->sw_guid_tbl) + 1, sizeof *snapshot->crossbars);
+    snapshot->crossbar_count = count;
+    snapshot->crossbars = calloc(count + 1, sizeof *snapshot->crossbars);
 
     const bool added =
-        survey.crossbar_of_port && snapshot->crossbars && survey_subnet(&survey, subnet);
-    free(survey.crossbar_of_port);
+        survey.panels && snapshot->crossbars && list_panels(&survey) && survey_subnet(&survey);
+    free(survey.panels);
+    free(survey.jacks);
     return added;
 }

@@ -13,6 +13,7 @@ opensm_plugin_libservice_la_SOURCES = \
 	opensm_plugin/config.h \
 	opensm_plugin/counters.c \
 	opensm_plugin/counters.h \
+	opensm_plugin/endpoints.c \
 	opensm_plugin/hook.h \
 	opensm_plugin/limits.h \
 	opensm_plugin/links.c \
@@ -26,6 +27,7 @@ opensm_plugin_libservice_la_SOURCES = \
 	opensm_plugin/outcome.h \
 	opensm_plugin/pairs.c \
 	opensm_plugin/pairs.h \
+	opensm_plugin/prefetch.h \
 	opensm_plugin/query.c \
 	opensm_plugin/query.h \
 	opensm_plugin/reply.c \

@@ -89,6 +89,9 @@ void snapshot_free(struct snapshot *snapshot);
 int32_t snapshot_find_guid(const struct snapshot *snapshot, ib_net64_t guid);
 int32_t snapshot_find_lid(const struct snapshot *snapshot, uint16_t lid);
 
+/* Fills in the endpoints but for their links, the GUIDs, the LIDs and the profiles. */
+bool snapshot_add_endpoints(struct snapshot *snapshot, const osm_subn_t *subnet);
+
 /* Fills in the crossbars, the hops, and the endpoints' limits and uplinks. */
 bool snapshot_add_links(struct snapshot *snapshot, const osm_subn_t *subnet);
 
