@@ -16,7 +16,7 @@ struct profile {
 };
 
 /* In GUID order each item would be a cache miss that waits for the one before. Visiting the tree
- * level by level first fetches many at a time. */
+ * level by level first fetches many at a time, and going in from both ends still two. */
 static void list_in_order(const cl_qmap_t *map, const cl_map_item_t **items)
 {
     size_t count = 0;
@@ -33,9 +33,13 @@ static void list_in_order(const cl_qmap_t *map, const cl_map_item_t **items)
         if (item->p_right != &map->nil)
             items[count++] = item->p_right;
     }
-    for (const cl_map_item_t *item = cl_qmap_head(map); item != cl_qmap_end(map);
-         item = cl_qmap_next(item))
-        *items++ = item;
+
+    const cl_map_item_t *low = cl_qmap_head(map);
+    const cl_map_item_t *high = cl_qmap_tail(map);
+    for (size_t i = 0; 2 * i < count; i++, low = cl_qmap_next(low), high = cl_qmap_prev(high)) {
+        items[i] = low;
+        items[count - 1 - i] = high;
+    }
 }
 
 static const osm_port_t *port_at(const cl_map_item_t *const *items, size_t stage)
