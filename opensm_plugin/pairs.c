@@ -55,6 +55,7 @@ struct listing {
     uint32_t path_limit;
     ib_path_rec_t *records;
     size_t count;
+    size_t enough;
     struct lids outer;
     /* All ports on a switch share the way back. By switch, then by the outer port's LID; zero until
      * known. May be NULL. */
@@ -199,7 +200,9 @@ HOT void add_paths(struct listing *listing, const struct lids *inner, const stru
 {
     const uint16_t sources = source_is_outer ? listing->outer.count : inner->count;
     const uint16_t destinations = source_is_outer ? inner->count : listing->outer.count;
-    uint32_t room = listing->path_limit;
+    /* dfsssp draws SLs at random, so there can be more paths now than when they were counted. */
+    const size_t left = listing->enough - listing->count;
+    size_t room = left < listing->path_limit ? left : listing->path_limit;
 
     for (uint16_t i = 0; room && i < sources && i < destinations; i++)
         room -= add_path(listing, inner, walkers, i, i, source_is_outer);
@@ -273,25 +276,25 @@ HOT size_t add_scout(const struct listing *listing, struct batch *batch)
     return 1;
 }
 
-HOT void list_inner(struct listing *listing, size_t enough, bool source_is_outer)
+HOT void list_inner(struct listing *listing, bool source_is_outer)
 {
     const struct side side =
         source_is_outer ? listing->sides->destinations : listing->sides->sources;
     struct batch batch;
 
-    for (int32_t index = side.first; index != NO_ENDPOINT && listing->count < enough;) {
+    for (int32_t index = side.first; index != NO_ENDPOINT && listing->count < listing->enough;) {
         const struct walker *walkers = batch.walkers;
 
         index = fill_batch(listing, &side, index, &batch, source_is_outer);
         walk_all(listing->snapshot, batch.walkers, batch.lid_count + add_scout(listing, &batch));
-        for (size_t i = 0; i < batch.port_count && listing->count < enough; i++) {
+        for (size_t i = 0; i < batch.port_count && listing->count < listing->enough; i++) {
             add_paths(listing, &batch.ports[i], walkers, source_is_outer);
             walkers += batch.ports[i].count;
         }
     }
 }
 
-static void list_outer(struct listing *listing, size_t enough)
+static void list_outer(struct listing *listing)
 {
     const struct snapshot *snapshot = listing->snapshot;
     const struct sides *sides = listing->sides;
@@ -299,7 +302,7 @@ static void list_outer(struct listing *listing, size_t enough)
     const struct side *side = source_is_outer ? &sides->sources : &sides->destinations;
     const bool is_long = !listing->query->is_get && listing->query->kind != KIND_PAIR;
 
-    for (int32_t i = side->first; i != NO_ENDPOINT && listing->count < enough;
+    for (int32_t i = side->first; i != NO_ENDPOINT && listing->count < listing->enough;
          i = side_next(side, snapshot, i)) {
         listing->outer = lids_of(side, &snapshot->endpoints[i]);
         if (!may_meet(listing, sides->requester, listing->outer.endpoint))
@@ -309,9 +312,9 @@ static void list_outer(struct listing *listing, size_t enough)
                                               sizeof *listing->ways_back)
                                      : NULL;
         if (source_is_outer)
-            list_inner(listing, enough, true);
+            list_inner(listing, true);
         else
-            list_inner(listing, enough, false);
+            list_inner(listing, false);
         free(listing->ways_back);
     }
 }
@@ -332,12 +335,13 @@ size_t pairs_list(const struct query *query, const struct snapshot *snapshot,
         .has_sgid = query_has(query, IB_PR_COMPMASK_SGID),
         .path_limit = query_path_limit(query),
         .records = records,
+        .enough = enough,
         .memo = &memo,
     };
 
     memo_init(&memo, query, snapshot);
     if (!listing.level_varies)
         listing.common_level = terms_level(query, sides->requester->live, sides->requester->live);
-    list_outer(&listing, enough);
+    list_outer(&listing);
     return listing.count;
 }

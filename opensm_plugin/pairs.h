@@ -30,8 +30,8 @@ static inline int32_t side_next(const struct side *side, const struct snapshot *
     return side->extent == ONE_PORT ? snapshot->endpoints[index].next_alias : NO_ENDPOINT;
 }
 
-/* Returns how many paths there are, and writes them unless records is NULL. It stops soon after
- * the count reaches enough. */
+/* Returns how many paths there are, and writes them unless records is NULL. It stops when the
+ * count reaches enough. */
 size_t pairs_list(const struct query *query, const struct snapshot *snapshot,
                   const struct sides *sides, ib_path_rec_t *records, size_t enough);
 
