@@ -45,7 +45,7 @@ void counters_add_query(struct counters *counters, const struct sample *sample)
     if (client->guid != sample->client_guid)
         *client = (struct client_counter){.guid = sample->client_guid};
     client->queries++;
-    client->busy_time += sample->duration;
+    client->busy_time += sample_cost(sample);
     if (sample->client_lid > counters->top_lid)
         counters->top_lid = sample->client_lid;
 }

@@ -39,7 +39,14 @@ struct sample {
     uint16_t client_lid;
     uint64_t client_guid;
     uint64_t records;
+    uint64_t start;
     uint64_t duration;
+    uint64_t excused; /* The part that was not the client's doing: a new snapshot, or a wait. */
 };
+
+static inline uint64_t sample_cost(const struct sample *sample)
+{
+    return sample->duration - sample->excused;
+}
 
 #endif

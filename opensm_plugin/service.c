@@ -59,6 +59,8 @@ static enum action answer_locally(struct service *service, const struct query *q
 {
     const struct snapshot *snapshot = cache_borrow(service->cache, &sample->cache_use);
 
+    if (sample->cache_use == CACHE_MISS)
+        sample->excused = clock_now() - sample->start;
     if (!snapshot)
         return PASS_TO_STOCK;
 
@@ -68,15 +70,15 @@ static enum action answer_locally(struct service *service, const struct query *q
 }
 
 /* With OpenSM's lock. */
-static enum action decide(struct service *service, const struct query *query, uint64_t now,
-                          struct reply *reply, struct sample *sample)
+static enum action decide(struct service *service, const struct query *query, struct reply *reply,
+                          struct sample *sample)
 {
     if (!query->requester || (!query->is_get && query->mad->method != IB_MAD_METHOD_GETTABLE))
         return PASS_TO_STOCK;
     sample->client_lid = cl_ntoh16(osm_port_get_base_lid(query->requester));
     sample->client_guid = cl_ntoh64(query->requester->guid);
 
-    const enum verdict verdict = judge(service, query, sample->client_lid, now);
+    const enum verdict verdict = judge(service, query, sample->client_lid, sample->start);
     if (verdict == REFUSE_SILENTLY)
         return DROP;
     reply->status = verdict == REFUSE_BUSY ? IB_MAD_STATUS_BUSY : query_fault(query);
@@ -90,14 +92,36 @@ static enum action decide(struct service *service, const struct query *query, ui
     return SEND_REPLY;
 }
 
-static void account(struct service *service, struct sample *sample, uint64_t start)
+static uint64_t thread_time(void)
+{
+    struct timespec used = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+}
+
+/* OpenSM's handler takes the lock anew, and may wait for seconds while a sweep routes. */
+static void pass_to_stock(struct service *service, void *request, struct sample *sample)
+{
+    const uint64_t start = clock_now();
+    const uint64_t used_before = thread_time();
+
+    hook_pass_on(&service->stock, request);
+
+    const uint64_t used = thread_time() - used_before;
+    const uint64_t elapsed = clock_now() - start;
+    sample->excused += elapsed > used ? elapsed - used : 0;
+    sample->outcome = OUTCOME_STOCK;
+}
+
+static void account(struct service *service, struct sample *sample)
 {
     const uint64_t now = clock_now();
 
-    sample->duration = now - start;
+    sample->duration = now - sample->start;
     metrics_count_query(service->metrics, sample);
     pthread_mutex_lock(&service->admission_lock);
-    admission_charge(&service->admission, sample->client_lid, sample->duration, now);
+    admission_charge(&service->admission, sample->client_lid, sample_cost(sample), now);
     pthread_mutex_unlock(&service->admission_lock);
 }
 
@@ -110,9 +134,9 @@ static void handle_query(void *context, void *request)
     struct query query;
 
     cl_plock_acquire(&service->osm->lock);
-    const uint64_t start = clock_now(); /* Waiting for a sweep is not the client's doing. */
+    sample.start = clock_now(); /* Waiting for a sweep is not the client's doing. */
     query_init(&query, &service->osm->sa, request);
-    const enum action action = decide(service, &query, start, &reply, &sample);
+    const enum action action = decide(service, &query, &reply, &sample);
     cl_plock_release(&service->osm->lock);
 
     sample.kind = query.kind;
@@ -120,12 +144,11 @@ static void handle_query(void *context, void *request)
         sample.outcome = reply_send(&reply, &query);
         sample.records = sample.outcome == OUTCOME_OK ? reply.count : 0;
     } else if (action == PASS_TO_STOCK) {
-        hook_pass_on(&service->stock, request);
-        sample.outcome = OUTCOME_STOCK;
+        pass_to_stock(service, request, &sample);
     } else {
         sample.outcome = OUTCOME_DROPPED;
     }
-    account(service, &sample, start);
+    account(service, &sample);
 }
 
 struct service *service_start(osm_opensm_t *osm)
@@ -163,6 +186,10 @@ void service_stop(struct service *service)
 void service_sweep_starts(struct service *service)
 {
     cache_sweep_starts(service->cache);
+}
+
+void service_reload(struct service *service)
+{
     config_reload(&service->config, service->osm);
 }
 

@@ -12,6 +12,7 @@ void service_stop(struct service *service);
 
 /* From OpenSM's sweeping thread, with its lock free. */
 void service_sweep_starts(struct service *service);
+void service_reload(struct service *service);
 void service_sweep_ended(struct service *service);
 
 #endif

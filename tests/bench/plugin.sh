@@ -178,6 +178,8 @@ compare_transfers() {
     compare "$name Get by LID, elapsed" us lower with_plugin stock stock lid.queries "$per_query * 1000"
     PAIRS=1 compare "$name first one-to-all, elapsed" ms lower with_plugin stock stock first.queries "$per_query"
     compare "$name one-to-all, elapsed" ms lower with_plugin stock stock one.queries "$per_query"
+    compare "$name one-to-all, CPU with RMPP" us lower with_plugin stock stock one.queries \
+        '.cpu / .queries / 1000'
     compare "$name one-to-all, stale snapshot" ms lower with_stale_snapshot stock stock \
         stale.queries "$per_query"
     if [[ $name == 648 ]]; then

@@ -29,6 +29,16 @@ configure_opensm sm 'lmc 2' 'event_plugin_name madrmpp_opensm'
 run_opensm sm s1h1
 lid=$(host_field s1h3 lid)
 
+# A request about alias GUIDs makes the snapshot stale. The client that takes the next one must not
+# look heavy for it.
+took_a_snapshot() {
+    printf 'alias 1 1 1\nget slid=1 dlid=1\n' | ask s1h3 >/dev/null
+    metric_reaches $METRICS cache_misses_total 1
+}
+eventually took_a_snapshot
+awk '/^madrmpp_plugin_client_seconds/ { charged += $2 } /^madrmpp_plugin_latency_seconds_sum/ { spent = $2 }
+    END { exit !(charged > 0 && charged < spent) }' $METRICS || fail 'a client paid for the snapshot'
+
 # No path has this MTU, so the work is all the SA's, and none the transport's.
 costly='mtu_selector=0 mtu=5'
 start_flood "table $costly"

@@ -33,6 +33,10 @@ reload() {
     and_sweep master/log kill -HUP "$master"
 }
 
+has_hop_limit() {
+    [[ $(ask s1h2 <<<"get $ENDS" | jq '.paths[0].hop_limit') == "$1" ]]
+}
+
 # The router of each of 300 flows, by its base LID.
 list_flows() {
     seq -f "get sgid=$HERE dgid=fec0:0:0:2::%g" 300 | ask s1h2 |
@@ -108,6 +112,15 @@ list_flows | cmp - all-routers || fail 'the flows did not return to their router
 
 eventually metric_reaches master/madrmpp.prom 'router_flows_total' 1200
 expect_equal 'routers in the counters' "$(grep -c '^madrmpp_plugin_router_flows' master/madrmpp.prom)" 3
+
+# OpenSM folds a SIGHUP that comes during discovery into the sweep under way. Lost SMPs prolong it.
+madfabric fault --drop 1 --class 0x81 --link s1h4:1
+kill -HUP "$master"
+sleep 0.1
+echo 'hop_limit 7' >master/madrmpp.conf
+kill -HUP "$master"
+madfabric fault --clear
+eventually has_hop_limit 7
 
 configure standby 'sm_priority 1' 'sminfo_polling_timeout 100' 'polling_retry_number 2'
 start_opensm standby s1h4
