@@ -204,10 +204,12 @@ HOT void add_paths(struct listing *listing, const struct lids *inner, const stru
     const size_t left = listing->enough - listing->count;
     size_t room = left < listing->path_limit ? left : listing->path_limit;
 
+    if (room && sources == 1 && destinations == 1) {
+        add_path(listing, inner, walkers, 0, 0, source_is_outer);
+        return;
+    }
     for (uint16_t i = 0; room && i < sources && i < destinations; i++)
         room -= add_path(listing, inner, walkers, i, i, source_is_outer);
-    if (sources == 1 && destinations == 1)
-        return;
     for (uint16_t i = 0; room && i < sources; i++)
         for (uint16_t j = 0; room && j < destinations; j++)
             if (i != j)
