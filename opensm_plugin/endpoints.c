@@ -17,28 +17,30 @@ struct profile {
 
 /* In GUID order each item would be a cache miss that waits for the one before. Visiting the tree
  * level by level first fetches many at a time, and going in from both ends still two. */
-static void list_in_order(const cl_qmap_t *map, const cl_map_item_t **items)
+static void list_in_order(const cl_qmap_t *map, const cl_map_item_t **items, size_t count)
 {
-    size_t count = 0;
+    size_t found = 0;
 
-    items[count++] = map->root.p_left;
-    for (size_t i = 0; i < count; i++) {
+    items[found++] = map->root.p_left;
+    for (size_t i = 0; i < found; i++) {
         const cl_map_item_t *item = items[i];
         const size_t ahead = i + (size_t)4 * STAGE;
 
-        if (ahead < count)
+        if (ahead < found)
             prefetch_range(items[ahead], sizeof(osm_alias_guid_t));
         if (item->p_left != &map->nil)
-            items[count++] = item->p_left;
+            items[found++] = item->p_left;
         if (item->p_right != &map->nil)
-            items[count++] = item->p_right;
+            items[found++] = item->p_right;
     }
 
     const cl_map_item_t *low = cl_qmap_head(map);
     const cl_map_item_t *high = cl_qmap_tail(map);
-    for (size_t i = 0; 2 * i < count; i++, low = cl_qmap_next(low), high = cl_qmap_prev(high)) {
-        items[i] = low;
-        items[count - 1 - i] = high;
+    for (size_t first = 0, end = count; first < end;) {
+        items[first++] = low;
+        items[--end] = high;
+        low = cl_qmap_next(low);
+        high = cl_qmap_prev(high);
     }
 }
 
@@ -179,7 +181,7 @@ static bool read_endpoints(struct snapshot *snapshot, const osm_subn_t *subnet)
     bool good = items;
 
     if (items)
-        list_in_order(&subnet->alias_port_guid_tbl, items);
+        list_in_order(&subnet->alias_port_guid_tbl, items, snapshot->endpoint_count);
     for (size_t i = 0; good && i < snapshot->endpoint_count; i++) {
         const osm_alias_guid_t *alias = (const osm_alias_guid_t *)items[i];
 

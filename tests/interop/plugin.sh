@@ -19,3 +19,12 @@ compare_with_stock sssp+qos 700 ring 1 policy,port-rules 'routing_engine sssp' '
 compare_with_stock dor 700 ring 0 partitions 'routing_engine dor' 'single_thread TRUE' \
     'subnet_timeout 10'
 echo "$total_queries answers were the same; the plugin left $total_by_stock to OpenSM"
+
+if [[ ! -d $SHARED_DIR/topologies ]]; then
+    echo "SKIP: the real fabrics, since $SHARED_DIR/topologies is absent"
+    exit
+fi
+for name in lab-loopback-cables.topo sx-qdr-fdr10.topo ufm-lab-mixed.topo selene-compute.topo.gz; do
+    zcat -f "$SHARED_DIR/topologies/$name" >fabric.topo
+    compare_tables "$name"
+done

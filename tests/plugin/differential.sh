@@ -114,3 +114,28 @@ compare_with_stock() {
     total_queries=$((total_queries + queries))
     total_by_stock=$((total_by_stock + by_stock))
 }
+
+# list_tables DIRECTORY HOST [LINE OF opensm.conf]: the paths from and to the first and last LIDs.
+list_tables() {
+    rm -rf "$1"
+    configure_opensm "$1" 'sweep_interval 0' "${@:3}"
+    madfabric up --no-sm fabric.topo 2>/dev/null
+    run_opensm "$1" "$2"
+    on "$2" saquery NR | awk -F '\\.\\.+' '/\tlid\./ { print $2 }' | sort -n >lids
+    { head -n 20 lids && tail -n 20 lids; } | sed 's/.*/table slid=&\ntable dlid=&/' |
+        on "$2" "$PATH_CLIENT" digests >"$1/tables"
+    [[ $1 == stock ]] || eventually metric_reaches "$1/madrmpp.prom" answers_total "$(wc -l <"$1/tables")"
+    kill_opensm "$opensm_pid"
+    madfabric down
+}
+
+# compare_tables NAME: for any fabric.topo.
+compare_tables() {
+    local host
+    host=$(awk -F '"' '/^Ca/ && !/Aggregation/ { print "0x" substr($2, 3); exit }' fabric.topo)
+    list_tables stock "$host"
+    list_tables plugin "$host" 'event_plugin_name madrmpp_opensm'
+    cmp stock/tables plugin/tables || fail "$1: the tables differ"
+    awk -v name="$1" '{ records += $2 } END { print name ": " records " records"; exit records <= NR }' \
+        plugin/tables || fail "$1: too few paths"
+}
