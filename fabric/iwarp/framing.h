@@ -10,8 +10,8 @@
 enum {
     LONGEST_FRAME = 0x10000 + 0x400, /* Any length, with its markers. */
     MAX_BATCH = 1 << 20,
-    SHORTEST_LOAN = 2048, /* Anything shorter is quicker copied. */
-    MAX_PIECES = 1024,
+    SHORTEST_LOAN = 8192, /* Anything shorter is quicker copied. */
+    MAX_PIECES = 512,
     MAX_FRAME_PIECES = 2 * LONGEST_FRAME / SHORTEST_LOAN + 2,
 };
 

@@ -68,10 +68,10 @@ expect_match ucmatose "$(<client.out)" 'return status 0'
 for program in ib_{send,write,read,atomic}_bw; do
     perftest "$program" 200
 done
-perftest ib_send_lat 10
+perftest ib_send_lat 10 --events
 perftest ib_read_lat 10
 perftest ib_write_lat 10
-perftest ib_atomic_lat 10 -A CMP_AND_SWAP
+perftest ib_send_bw 200 --use-srq -q 2 -s 100
 
 # decode FILTER [OPTION]...
 decode() {

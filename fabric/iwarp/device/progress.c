@@ -23,7 +23,7 @@ enum {
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static struct rnic *current;
 
-/* Serving a connection frees no other. */
+/* Serving a connection frees no other that is watched. */
 static void survey(struct rnic *rnic)
 {
     struct epoll_event events[EVENTS_AT_ONCE];
@@ -38,12 +38,26 @@ static void serve(struct rnic *rnic)
     const uint64_t now = clock_now();
 
     traffic_release_all(rnic);
-    if (rnic->heard && now < rnic->next_survey) {
+    if (rnic->heard && (now < rnic->next_survey || !rnic->heard->watched))
         traffic_receive(rnic->heard);
-    } else {
-        rnic->next_survey = now + SURVEY_TIME;
-        survey(rnic);
+    if (rnic->heard && now < rnic->next_survey)
+        return;
+    rnic->next_survey = now + SURVEY_TIME;
+    survey(rnic);
+}
+
+void rnic_hear(struct rnic *rnic, struct connection *connection)
+{
+    struct connection *last = rnic->heard;
+
+    if (connection == last) {
+        rnic->streak += rnic->streak < LONG_STREAK;
+        return;
     }
+    rnic->heard = connection;
+    rnic->streak = 0;
+    if (last && !last->watched && connection_watch(last, EPOLLIN))
+        traffic_lose(last);
 }
 
 void rnic_wake_by(struct rnic *rnic, uint64_t deadline)
@@ -139,6 +153,8 @@ static void *run_thread(void *argument)
         const uint64_t now = clock_now();
         const bool naps = rnic->is_napping = atomic_exchange(&rnic->is_polled, false);
 
+        if (!naps && rnic->heard && !rnic->heard->watched)
+            rnic_hear(rnic, NULL);
         if (now >= rnic->next_sweep)
             sweep(rnic, now);
         if (rnic->expects_more)

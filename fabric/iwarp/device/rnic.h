@@ -13,6 +13,10 @@
 #include "fabric/iwarp/device/options.h"
 #include "fabric/iwarp/stream.h"
 
+enum {
+    LONG_STREAK = 64
+};
+
 enum connection_state {
     CONNECTION_BOUND,
     CONNECTION_LISTENING,
@@ -78,6 +82,7 @@ struct rnic {
     struct connection *connections;
     struct connection *held;  /* Their latest posts wait for more. */
     struct connection *heard; /* The last to receive anything. */
+    uint32_t streak;          /* How often in a row that was. */
     uint64_t next_sweep, next_survey;
 
     bool expects_more;     /* The last turn was of a kind that another soon follows. */
@@ -109,6 +114,16 @@ void rnic_hand_over(struct rnic *rnic);
 /* The program will soon call again. If it does not, the thread steps in. */
 void rnic_expect_program(struct rnic *rnic);
 
+/* Notes who has received something, or with NULL that the program no longer polls. */
+void rnic_hear(struct rnic *rnic, struct connection *connection);
+
+/* Every poll reads this socket anyway, and its packets come sooner if epoll need not hear of them.
+ */
+static inline bool rnic_favours(const struct rnic *rnic, const struct connection *connection)
+{
+    return rnic->heard == connection && rnic->is_napping && rnic->streak >= LONG_STREAK;
+}
+
 /* Has the thread take a turn by then. */
 void rnic_wake_by(struct rnic *rnic, uint64_t deadline);
 
@@ -117,7 +132,7 @@ struct connection *connection_adopt(struct rnic *rnic, int fd);
 void connection_destroy(struct connection *connection);
 void connection_tune(const struct connection *connection);
 
-/* Returns 0 or -errno. Only the first call can fail. */
+/* Returns 0 or -errno. It can fail only if nothing was watched. */
 int connection_watch(struct connection *connection, uint32_t events);
 void connection_leave_qp(struct connection *connection);
 

@@ -58,8 +58,14 @@ void traffic_lose(struct connection *connection)
     finish(connection);
 }
 
-/* Returns how much TCP took. After an error it takes everything, and reading finds the cause, which
- * may be a Terminate. */
+/* It goes on reading to the end, where there may be a Terminate that says why. */
+static void give_up(struct connection *connection)
+{
+    connection->is_broken = true;
+    shutdown(connection->fd, SHUT_RDWR);
+}
+
+/* Returns how much TCP took, which after an error is everything. */
 static uint32_t write_pieces(struct connection *connection, struct iovec *pieces, uint32_t count,
                              uint32_t size)
 {
@@ -69,8 +75,7 @@ static uint32_t write_pieces(struct connection *connection, struct iovec *pieces
                                 : BARE(sendmsg, connection->fd, &message, MSG_NOSIGNAL);
 
     if (sent < 0 && sent != -EAGAIN) {
-        connection->is_broken = true;
-        shutdown(connection->fd, SHUT_RDWR);
+        give_up(connection);
         return size;
     }
     connection->progress += sent > 0;
@@ -85,8 +90,7 @@ static void keep_unsent(struct connection *connection, const struct batch_of_fra
 
     *unsent = (struct buffer){.bytes = malloc(batch->size - sent)};
     if (!unsent->bytes) {
-        connection->is_broken = true;
-        shutdown(connection->fd, SHUT_RDWR);
+        give_up(connection);
         return;
     }
     for (const struct iovec *piece = batch->pieces; piece < batch->pieces + batch->count; piece++) {
@@ -168,8 +172,10 @@ void traffic_send(struct connection *connection)
     stop_holding(connection);
 
     const bool has_more = !connection->is_broken && write_some(connection);
+    const uint32_t idle_events = rnic_favours(connection->rnic, connection) ? 0 : EPOLLIN;
 
-    connection_watch(connection, has_more ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    if (connection_watch(connection, has_more ? EPOLLIN | EPOLLOUT : idle_events))
+        give_up(connection);
     if (connection->stream.state == STREAM_OPEN)
         return;
     /* After an error the program hears at once. After its own disconnect it hears when the peer
@@ -235,7 +241,7 @@ void traffic_receive(struct connection *connection)
         input->start = input->end = 0;
     connection->progress += stream->frames_in - frames_before;
     connection->burst = 0;
-    connection->rnic->heard = connection;
+    rnic_hear(connection->rnic, connection);
     connection->rnic->expects_more |= size >= BULK;
     traffic_send(connection);
 }
