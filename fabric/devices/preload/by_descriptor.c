@@ -2,6 +2,7 @@
 #include "fabric/devices/preload/libc.h"
 
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/select.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -120,6 +122,15 @@ int dup2(int from, int to)
 int dup3(int from, int to, int flags)
 {
     return make_way(from, to) ? LIBC(dup3)(from, to, flags) : (int)libc_result(-EBUSY);
+}
+
+/* Where the kernel has RDMA of its own, librdmacm would learn the real rdma_cm's device number
+ * there, and refuse ours. */
+int socket(int family, int type, int protocol)
+{
+    if (family == AF_NETLINK && protocol == NETLINK_RDMA)
+        return (int)libc_result(-EPROTONOSUPPORT);
+    return LIBC(socket)(family, type, protocol);
 }
 
 /* librdmacm checks that it has opened a character device. */
