@@ -74,6 +74,20 @@ START_TEST(a_listener_has_only_its_own_address)
 }
 END_TEST
 
+START_TEST(a_known_server_may_listen_again_a_little_late)
+{
+    struct sockaddr_in address = listener->route.addr.src_sin;
+
+    connect_ends(listener, &client, &server);
+    ck_assert(!rdma_destroy_id(listener));
+    client = new_client("127.0.0.1", be16toh(address.sin_port), &usual_wishes);
+    usleep(20000);
+    listener = new_id();
+    ck_assert(!rdma_bind_addr(listener, (struct sockaddr *)&address) && !rdma_listen(listener, 0));
+    expect_event(listener, RDMA_CM_EVENT_CONNECT_REQUEST);
+}
+END_TEST
+
 START_TEST(long_messages_go_both_ways_at_once)
 {
     const uint32_t part = MEMORY_SIZE / 4;
@@ -317,6 +331,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, private_data_and_depths_cross);
     tcase_add_test(tests, a_rejection_has_its_private_data);
     tcase_add_test(tests, a_listener_has_only_its_own_address);
+    tcase_add_test(tests, a_known_server_may_listen_again_a_little_late);
     tcase_add_test(tests, long_messages_go_both_ways_at_once);
     tcase_add_test(tests, a_burst_arrives_though_the_program_makes_no_more_calls);
     tcase_add_test(tests, disconnecting_delivers_what_was_sent_and_flushes_the_rest);

@@ -63,9 +63,11 @@ START_TEST(a_peer_of_the_first_revision_is_called_again)
 
     int fd = accept(raw, NULL, NULL);
 
-    raw_receive(fd, _i ? 20 : 26);
-    close(fd);
-    fd = accept(raw, NULL, NULL);
+    for (int call = 0; call < 2; call++) {
+        ck_assert_int_eq(raw_receive(fd, _i ? 20 : 26).at[17], 2);
+        close(fd);
+        fd = accept(raw, NULL, NULL);
+    }
     raw_expect(fd, joined(text("MPA ID Req Frame"), from_hex("40 01 0002 6869")));
     raw_send(fd, joined(text("MPA ID Rep Frame"), from_hex("00 01 0000")));
     expect_event(client.id, RDMA_CM_EVENT_ESTABLISHED);

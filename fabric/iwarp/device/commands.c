@@ -29,8 +29,8 @@ static bool is_wildcard(const union id_address *address)
 
 static int bind_socket(struct rdmacm_id *id, int fd, const union id_address *address)
 {
-    /* A server can then start again while its old connections are in TIME_WAIT. */
-    const int reuses = address->ip.v4.sin_port != 0, family_only = id->binding.family_only;
+    /* A server can then start again while its old connections last. */
+    const int reuses = true, family_only = id->binding.family_only;
 
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &reuses, sizeof reuses);
     if (id->has_family_option && address->any.sa_family == AF_INET6)

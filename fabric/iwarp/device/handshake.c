@@ -1,6 +1,12 @@
 /* MPA's request and reply over a socket, and the events that they become. */
 #include "fabric/iwarp/device/rnic.h"
 
+#define REDIAL_TIME (10 * MILLISECOND)
+
+enum {
+    MAX_REDIALS = 100
+};
+
 /* A new socket always has room for it. */
 static int say(const struct connection *connection, const struct greeting *greeting)
 {
@@ -99,30 +105,70 @@ void handshake_connect(struct connection *connection, const struct rdma_ucm_conn
         handshake_fail(connection, error);
 }
 
+void handshake_redial(struct connection *connection)
+{
+    syscall(SYS_connect, connection->fd, &(struct sockaddr){AF_UNSPEC, ""},
+            sizeof(struct sockaddr));
+    getsockopt(connection->fd, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
+
+    const int error = dial(connection);
+
+    if (error)
+        handshake_fail(connection, error);
+}
+
+static bool has_stream_to_same_place(const struct connection *connection)
+{
+    const union id_address *place = &connection->id->destination;
+    const struct connection *other;
+
+    DL_FOREACH (connection->rnic->connections, other)
+        if (other->state == CONNECTION_STREAMING && other->id &&
+            !memcmp(&other->id->destination, place, address_size(place)))
+            return true;
+    return false;
+}
+
+/* perftest's server closes its listener and opens it again while its client is already calling. An
+ * adapter's slower set-up hides that. */
+static int pause_if_known(struct connection *connection)
+{
+    struct rnic *rnic = connection->rnic;
+
+    if (connection->handshake.redials++ == MAX_REDIALS || !has_stream_to_same_place(connection))
+        return -ECONNREFUSED;
+    connection->state = CONNECTION_PAUSING;
+    rnic->next_redial = clock_earlier(rnic->next_redial, clock_now() + REDIAL_TIME);
+    rnic_wake_by(rnic, rnic->next_redial);
+    return connection_watch(connection, 0);
+}
+
 static int send_request(struct connection *connection)
 {
     int error = 0;
 
     getsockopt(connection->fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
     if (error)
-        return -error;
+        return error == ECONNREFUSED || error == ECONNRESET ? pause_if_known(connection) : -error;
     connection->state = CONNECTION_AWAITING_REPLY;
     connection_watch(connection, EPOLLIN);
     return say(connection, &connection->handshake.request);
 }
 
-/* A peer that knows only the first revision hangs up on the second without a word. */
-static int dial_as_first_revision(struct connection *connection)
+/* The peer has hung up without a word. Its listener may have closed just then; if it does so again,
+ * it may know only the first revision. */
+static int call_again(struct connection *connection)
 {
     struct greeting *request = &connection->handshake.request;
 
-    request->revision = MPA_FIRST_REVISION;
-    request->is_enhanced = request->is_peer_to_peer = false;
-    request->rtrs = RTR_NONE;
-    syscall(SYS_connect, connection->fd, &(struct sockaddr){AF_UNSPEC, ""},
-            sizeof(struct sockaddr));
-    getsockopt(connection->fd, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
-    return dial(connection);
+    if (connection->handshake.was_hung_up_on) {
+        request->revision = MPA_FIRST_REVISION;
+        request->is_enhanced = request->is_peer_to_peer = false;
+        request->rtrs = RTR_NONE;
+    }
+    connection->handshake.was_hung_up_on = true;
+    handshake_redial(connection);
+    return 0;
 }
 
 static int take_reply(struct connection *connection)
@@ -132,7 +178,7 @@ static int take_reply(struct connection *connection)
     const int error = hear(connection, true, &reply);
 
     if (error == -ECONNRESET && !handshake->heard_size && handshake->request.is_enhanced)
-        return dial_as_first_revision(connection);
+        return call_again(connection);
     if (error || reply.private_size > UINT8_MAX)
         return error ? error : -EMSGSIZE;
     if (reply.rejects) {

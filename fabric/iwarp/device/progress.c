@@ -107,6 +107,26 @@ static void sweep(struct rnic *rnic, uint64_t now)
         rnic->next_sweep = NEVER;
 }
 
+static void redial(struct rnic *rnic)
+{
+    struct connection *connection, *next;
+
+    rnic->next_redial = NEVER;
+    DL_FOREACH_SAFE (rnic->connections, connection, next)
+        if (connection->state == CONNECTION_PAUSING)
+            handshake_redial(connection);
+}
+
+/* Returns when they are due next. */
+static uint64_t run_timers(struct rnic *rnic, uint64_t now)
+{
+    if (now >= rnic->next_sweep)
+        sweep(rnic, now);
+    if (now >= rnic->next_redial)
+        redial(rnic);
+    return clock_earlier(rnic->next_sweep, rnic->next_redial);
+}
+
 /* Without the lock. Returns whether a descriptor woke it. */
 static bool sleep_until(const struct rnic *rnic, bool watches_sockets, uint64_t deadline)
 {
@@ -155,14 +175,13 @@ static void *run_thread(void *argument)
 
         if (!naps && rnic->heard && !rnic->heard->watched)
             rnic_hear(rnic, NULL);
-        if (now >= rnic->next_sweep)
-            sweep(rnic, now);
         if (rnic->expects_more)
             spin_until = now + SPIN_TIME;
 
         const bool spins = !naps && now < spin_until;
-        const uint64_t deadline = rnic->thread_wakes_at = spins ? 0 : rnic->next_sweep;
+        const uint64_t deadline = run_timers(rnic, now);
 
+        rnic->thread_wakes_at = spins ? 0 : deadline;
         rnic->next_survey = spins ? rnic->next_survey : 0;
         endpoint_unlock(endpoint);
         if (spins)
@@ -224,7 +243,7 @@ static struct rnic *open_rnic(struct adapter *adapter)
     rnic->rdmacm.provider = &iwarp_provider;
     rnic->adapter = adapter;
     rnic->options = *iwarp_options();
-    rnic->next_sweep = NEVER;
+    rnic->next_sweep = rnic->next_redial = NEVER;
     rnic->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     rnic->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 

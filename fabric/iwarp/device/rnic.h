@@ -20,6 +20,7 @@ enum {
 enum connection_state {
     CONNECTION_BOUND,
     CONNECTION_LISTENING,
+    CONNECTION_PAUSING, /* Before it dials again. */
     CONNECTION_DIALING,
     CONNECTION_AWAITING_REPLY,
     CONNECTION_AWAITING_REQUEST,
@@ -33,6 +34,8 @@ struct handshake {
     uint8_t own_private_data[RDMA_MAX_PRIVATE_DATA];
     uint8_t heard[LONGEST_GREETING];
     uint32_t heard_size;
+    uint32_t redials;
+    bool was_hung_up_on;
 };
 
 /* Bytes from start to end are in use. */
@@ -83,7 +86,7 @@ struct rnic {
     struct connection *held;  /* Their latest posts wait for more. */
     struct connection *heard; /* The last to receive anything. */
     uint32_t streak;          /* How often in a row that was. */
-    uint64_t next_sweep, next_survey;
+    uint64_t next_sweep, next_survey, next_redial;
 
     bool expects_more;     /* The last turn was of a kind that another soon follows. */
     uint32_t empty_polls;  /* Since the last post. */
@@ -161,6 +164,7 @@ struct rdmacm_event *listener_announce(struct connection *caller);
 void handshake_connect(struct connection *connection, const struct rdma_ucm_conn_param *wishes);
 int handshake_accept(struct connection *connection, const struct rdma_ucm_conn_param *wishes);
 void handshake_reject(struct connection *connection, const uint8_t *private_data, uint8_t size);
+void handshake_redial(struct connection *connection);
 void handshake_serve(struct connection *connection);
 void handshake_fail(struct connection *connection, int error);
 
