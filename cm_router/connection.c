@@ -145,7 +145,9 @@ static void hear_disconnect_request(struct madrmpp_connection *connection,
                                     const struct cm_message *dreq)
 {
     if (connection->qp) {
-        connection_conclude(connection, MADRMPP_CM_DISCONNECTED, 0, dreq);
+        qp_stop(connection);
+        wind_up(connection);
+        event_report(connection, MADRMPP_CM_DISCONNECTED, 0, dreq);
         connection->cm->calls->disconnect(connection, data_of(NULL));
     } else {
         connection->phase = PHASE_DISCONNECT_REQUESTED;

@@ -19,9 +19,9 @@ static int open_device(struct madrmpp_cm *cm)
     }
     if (devices)
         ibv_free_device_list(devices);
-    if (!error && fcntl(cm->verbs->async_fd, F_SETFL, O_NONBLOCK))
-        error = -errno;
-    return error;
+    if (!cm->verbs)
+        return error ? error : -EIO;
+    return fcntl(cm->verbs->async_fd, F_SETFL, O_NONBLOCK) ? -errno : 0;
 }
 
 static uint8_t as_depth(int depth)

@@ -186,7 +186,7 @@ void connection_persist(struct cm_connection *connection, uint64_t deadline, uin
     connection_send(connection);
 }
 
-void connection_end(struct cm_connection *connection, bool replay, uint64_t now)
+bool connection_end(struct cm_connection *connection, bool replay, uint64_t now)
 {
     struct peer_key key = connection->peer;
     const bool qp_was_in_use = connection->state >= CM_REP_SENT;
@@ -200,22 +200,21 @@ void connection_end(struct cm_connection *connection, bool replay, uint64_t now)
     window_leave(connection, now);
     if (connection->released) {
         connection_free(connection);
-        return;
+        return false;
     }
     detach(connection);
     connection->state = qp_was_in_use ? CM_TIMEWAIT : CM_CLOSED;
     if (qp_was_in_use)
         timer_start(connection, now + round_trip(connection));
+    return true;
 }
 
 void connection_finish(struct cm_connection *connection, enum cm_event_type type,
                        const struct cm_message *message, uint64_t now)
 {
-    const bool released = connection->released;
     const bool we_rejected = connection_last_sent(connection) == UMAD_CM_ATTR_REJ;
 
-    connection_end(connection, we_rejected, now);
-    if (!released)
+    if (connection_end(connection, we_rejected, now))
         engine_notify(connection, type, message);
 }
 

@@ -156,8 +156,9 @@ uint16_t connection_last_sent(const struct cm_connection *connection);
 void connection_persist(struct cm_connection *connection, uint64_t deadline, uint64_t now);
 void connection_expire(struct cm_connection *connection, uint64_t now);
 
-/* Goes to timewait, or is freed if released. With replay, repeats get the kept MAD. */
-void connection_end(struct cm_connection *connection, bool replay, uint64_t now);
+/* Goes to timewait or, if released, is freed and returns false. With replay, repeats get the kept
+ * MAD. */
+bool connection_end(struct cm_connection *connection, bool replay, uint64_t now);
 
 /* Ends it and tells the host, unless it was released. */
 void connection_finish(struct cm_connection *connection, enum cm_event_type type,

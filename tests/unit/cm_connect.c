@@ -113,7 +113,7 @@ START_TEST(retries_back_off_and_end_at_the_deadline)
 {
     const struct madrmpp_path path = local_path();
     const struct cm_request request = request_over(&path);
-    uint64_t waits[64], last = now;
+    uint64_t waits[64] = {0}, last = now;
     size_t count = 0;
 
     ck_assert_int_eq(cm_connect(client.engine, &request, now, &client.connection), 0);
