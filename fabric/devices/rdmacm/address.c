@@ -115,12 +115,22 @@ static int take_service(struct rdmacm_id *id, uint64_t service_id)
     return 0;
 }
 
+/* sysfs names lo as each device's interface, so a program that looks its address up there expects
+ * 127.0.0.1 to give it a device. */
+static uint32_t port_to_bind(const struct rdmacm_id *id, const union id_address *address)
+{
+    if (address->any.sa_family == AF_INET &&
+        address->ip.v4.sin_addr.s_addr == htobe32(INADDR_LOOPBACK))
+        return host_port(id->file->file.host, 0, 1);
+    return address_is_any(address) ? NO_INDEX : address_owner(fabric_of(id), address);
+}
+
 int id_bind(struct rdmacm_id *id, const union id_address *address)
 {
     const struct fabric *fabric = fabric_of(id);
     const bool is_ib = address->any.sa_family == AF_IB;
     const uint64_t service_id = wanted_service(id, address);
-    const uint32_t port = address_is_any(address) ? NO_INDEX : address_owner(fabric, address);
+    const uint32_t port = port_to_bind(id, address);
     int error = 0;
 
     if (id->state != ID_IDLE)

@@ -141,7 +141,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
     context->verbs.sz = sizeof(context->verbs);
     context->verbs.context = (struct ibv_context){
         .device = device,
-        .cmd_fd = -1,
+        .cmd_fd = context->events.fd, /* It takes no commands, but programs dup it. */
         .async_fd = context->events.fd,
         .num_comp_vectors = 1,
         .mutex = PTHREAD_MUTEX_INITIALIZER,

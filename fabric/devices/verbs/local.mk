@@ -13,6 +13,7 @@ fabric_devices_verbs_libverbs_la_SOURCES = \
 	fabric/devices/verbs/domain.c \
 	fabric/devices/verbs/events.c \
 	fabric/devices/verbs/events.h \
+	fabric/devices/verbs/interfaces.c \
 	fabric/devices/verbs/multicast.c \
 	fabric/devices/verbs/newer.c \
 	fabric/devices/verbs/numbers.c \
