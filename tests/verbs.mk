@@ -14,3 +14,7 @@ tests_verbs_errors_SOURCES = tests/verbs/errors.c tests/verbs/pair.h $(VERBS_SID
 tests_verbs_errors_LDADD = $(VERBS_LIBS) $(CHECK_LIBS)
 tests_verbs_peer_SOURCES = tests/verbs/peer.c $(VERBS_SIDE)
 tests_verbs_peer_LDADD = $(VERBS_LIBS)
+
+UNIT_TESTS += tests/unit/transport
+tests_unit_transport_SOURCES = tests/unit/transport.c $(UNIT_MAIN)
+tests_unit_transport_LDADD = fabric/transport/libtransport.la $(CHECK_LIBS)

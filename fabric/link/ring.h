@@ -16,7 +16,7 @@ enum {
     RING_LENGTH_BITS = 18,
     RING_MAX_RECORD = (1 << RING_LENGTH_BITS) - CACHE_LINE,
     RING_MAX_SIZE = 1 << 23,
-    RING_LOOKAHEAD = 4 * CACHE_LINE,
+    RING_LOOKAHEAD = 16 * CACHE_LINE,
 };
 
 struct ring_memory {
@@ -77,6 +77,17 @@ static inline void *ring_reserve(struct ring *ring, uint32_t length)
     return ring_line(ring, ring->position) + RING_MARK_SIZE;
 }
 
+/* Takes a line from the reader's cache ahead of time. The builtin does so on x86 only with -march.
+ */
+static inline void ring_claim_line(const uint8_t *line)
+{
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw %0" : : "m"(*line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 static inline void ring_commit(struct ring *ring, uint32_t length)
 {
     const uint64_t start = ring->position;
@@ -89,7 +100,7 @@ static inline void ring_commit(struct ring *ring, uint32_t length)
     atomic_store_explicit(ring_mark(ring, start), ring_lap(ring, start) | length,
                           memory_order_release);
     ring->position = next;
-    __builtin_prefetch(ring_line(ring, next + RING_LOOKAHEAD), 1);
+    ring_claim_line(ring_line(ring, next + RING_LOOKAHEAD));
 }
 
 /* For the writer. */

@@ -20,7 +20,7 @@ on s1h2 "$BUILD_DIR/tests/verbs/errors"
 expect_equal "drops by the LID check" "$(drops lid_check)" 8
 expect_equal "drops by P_Key" "$(drops pkey)" 8
 
-peers die 2000
+peers die 2000 2> >(grep -v Killed >&2)
 wait "$SERVER_PID" 2>/dev/null && fail "the target did not die"
 
 for SERVER in s1h2 s2h2; do
@@ -36,9 +36,9 @@ move $((64 << 10))
 madfabric capture --stop
 expect_equal "malformed packets" "$(tshark -r rc.pcap -Y '_ws.malformed && !infiniband.mad' \
     --disable-heuristic iser_infiniband 2>/dev/null | wc -l)" 0
-tshark -r rc.pcap -T fields -e infiniband.bth.opcode -e infiniband.reth.dmalen 2>/dev/null >fields
+tshark -r rc.pcap -T fields -e infiniband.bth.opcode -e infiniband.reth.dmalen 2>/dev/null >decoded
 # A Write and a Read of 64 packets and 200 atomics, each seen on both sides of the router.
 for wanted in "6 2" "7 124" "8 2" "12 2" "13 2" "14 124" "15 2" "18 400" "20 400"; do
-    (($(grep -c "^${wanted% *}\s" fields) >= ${wanted#* })) || fail "opcode and count: $wanted"
+    (($(grep -c "^${wanted% *}\s" decoded) >= ${wanted#* })) || fail "opcode and count: $wanted"
 done
-expect_match "the Write's length" "$(cat fields)" '^6\s65536$'
+expect_match "the Write's length" "$(cat decoded)" '^6\s65536$'

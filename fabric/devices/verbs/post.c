@@ -136,7 +136,8 @@ static void ring_doorbell(struct qp *qp)
         endpoint_advance(&qp->adapter->endpoint);
 }
 
-static int post_send(struct ibv_qp *handle, struct ibv_send_wr *work, struct ibv_send_wr **bad)
+__attribute__((flatten)) static int post_send(struct ibv_qp *handle, struct ibv_send_wr *work,
+                                              struct ibv_send_wr **bad)
 {
     struct qp *qp = qp_of(handle);
     struct send_queue *sends = &qp->transport.pair.sends;

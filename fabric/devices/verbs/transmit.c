@@ -137,7 +137,7 @@ static enum outcome wait_for_room(struct qp *qp)
     return NO_ROOM;
 }
 
-static enum outcome send_next(struct qp *qp)
+__attribute__((noinline)) static enum outcome send_next(struct qp *qp)
 {
     if (!way_find(qp))
         return NOTHING_TO_SEND;
@@ -172,7 +172,7 @@ static inline bool send_straight(struct qp *qp)
     return ring && (send_in_place(qp, ring) == NOTHING_TO_SEND || !has_work(qp));
 }
 
-void transmit(struct qp *qp)
+__attribute__((flatten)) void transmit(struct qp *qp)
 {
     enum outcome outcome = send_straight(qp) ? NOTHING_TO_SEND : SENT;
 
