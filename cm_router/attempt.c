@@ -56,10 +56,20 @@ void attempt_found_path(struct madrmpp_connection *connection, int status,
     use_path(connection);
 }
 
+static uint8_t proposed_mtu(const struct cm_message *rej)
+{
+    const size_t length = sizeof MTU_PROPOSAL - 1;
+
+    if (rej->reason == CM_REJ_APPLICATION && rej->private_size > length &&
+        !memcmp(rej->private_data, MTU_PROPOSAL, length))
+        return rej->private_data[length];
+    return cm_proposed_mtu(rej);
+}
+
 /* This subnet's SA knows only its own leg of a routed path. */
 bool attempt_retry(struct madrmpp_connection *connection, const struct cm_message *rej)
 {
-    const uint8_t mtu = cm_proposed_mtu(rej);
+    const uint8_t mtu = proposed_mtu(rej);
 
     if (connection->phase != PHASE_CONNECTING || !mtu || mtu >= connection->attempt->path.mtu)
         return false;

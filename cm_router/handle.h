@@ -19,6 +19,10 @@ enum {
     MAX_GIDS = 32
 };
 
+/* The kernel lets a listener reject only as an application, so ours proposes an MTU in the REJ's
+ * private data: these bytes, and then the MTU's code. */
+#define MTU_PROPOSAL "madrmpp: use MTU"
+
 /* They return 0 or an error. Only our own route has MRAs and alternate paths. */
 struct route_calls {
     void (*close)(struct madrmpp_cm *cm);

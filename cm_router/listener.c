@@ -79,21 +79,31 @@ static void located_alternate(struct madrmpp_connection *connection, int status,
     madrmpp_cm_release(connection);
 }
 
-static int fit_path(struct cm_connection *link, struct madrmpp_path leg)
+/* Returns false if it has rejected the request, for an MTU that the leg cannot carry. */
+static bool fit_path(struct madrmpp_connection *connection, struct madrmpp_path leg)
 {
-    const uint8_t offered = cm_primary(link)->rate;
+    uint8_t proposal[] = MTU_PROPOSAL;
+    struct madrmpp_path offered;
 
-    if (sa_rate_mbps(offered) < sa_rate_mbps(leg.rate))
-        leg.rate = offered;
-    return cm_fit_path(link, &leg, clock_now());
+    if (madrmpp_cm_path(connection, &offered))
+        return true;
+    if (sa_rate_mbps(offered.rate) < sa_rate_mbps(leg.rate))
+        leg.rate = offered.rate;
+    if (has_own_route(connection->cm))
+        return !cm_fit_path(connection->link, &leg, clock_now());
+    if (leg.mtu >= offered.mtu)
+        return true;
+    proposal[sizeof proposal - 1] = leg.mtu;
+    madrmpp_cm_reject(connection, proposal, sizeof proposal);
+    return false;
 }
 
 static void surveyed(struct madrmpp_connection *connection, int status,
                      const struct madrmpp_path *leg)
 {
-    if (!status && leg && fit_path(connection->link, *leg))
+    if (!status && leg && !fit_path(connection, *leg))
         madrmpp_cm_release(connection);
-    else if (cm_alternate(connection->link))
+    else if (has_own_route(connection->cm) && cm_alternate(connection->link))
         alternate_locate(connection, located_alternate);
     else
         present(connection);
@@ -102,12 +112,11 @@ static void surveyed(struct madrmpp_connection *connection, int status,
 /* A routed request describes the sender's subnet. Only our SA knows the leg from the router. */
 static void survey(struct madrmpp_connection *connection)
 {
-    const struct madrmpp_path *path = cm_primary(connection->link);
-    const struct madrmpp_path leg = {.slid = path->slid, .dlid = path->dlid};
+    struct madrmpp_path path;
 
-    if (connection->cm->sa && path->hop_limit > 1)
-        lookup_start(connection, &leg, MADRMPP_PATH_SLID | MADRMPP_PATH_DLID,
-                     clock_now() + SURVEY_TIME, surveyed);
+    if (connection->cm->sa && !madrmpp_cm_path(connection, &path) && path.hop_limit > 1)
+        lookup_start(connection, &(struct madrmpp_path){.slid = path.slid, .dlid = path.dlid},
+                     MADRMPP_PATH_SLID | MADRMPP_PATH_DLID, clock_now() + SURVEY_TIME, surveyed);
     else
         surveyed(connection, 0, NULL);
 }
@@ -136,7 +145,7 @@ void listener_hear_request(struct madrmpp_connection *connection, const struct c
     if (!connection->held || (handle_adds_ip_header(cm, service_id) &&
                               !take_ip_header(&connection->held->event, service_id)))
         madrmpp_cm_release(connection);
-    else if (has_own_route(cm) && connection->qp_type != IBV_QPT_UD)
+    else if (connection->qp_type != IBV_QPT_UD)
         survey(connection);
     else
         present(connection);

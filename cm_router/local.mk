@@ -9,7 +9,9 @@ cm_router_libcm_la_SOURCES = \
 	cm_router/flow_path.h \
 	cm_router/handle.c \
 	cm_router/handle.h \
+	cm_router/kernel_events.c \
 	cm_router/kernel_route.c \
+	cm_router/kernel_route.h \
 	cm_router/listener.c \
 	cm_router/lookup.c \
 	cm_router/own_route.c \

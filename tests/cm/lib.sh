@@ -4,9 +4,6 @@ declare -F fat_tree >/dev/null || source "$(dirname "${BASH_SOURCE[0]}")/../lib.
 
 CM_TESTS=$BUILD_DIR/tests/cm
 
-# Packets live 17 ms, not a second, so a QP's retries run out in a third of a second.
-echo 'subnet_timeout 12' >impatient.conf
-
 # start HOST COMMAND...: starts a server, with its stderr in server.log, and waits until it listens.
 start() {
     : >server.log

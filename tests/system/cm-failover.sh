@@ -4,7 +4,8 @@
 source "$(dirname "$0")/../cm/lib.sh"
 
 head -c 8000000 /dev/urandom >in
-echo 'subnet_timeout 14' >impatient.conf
+# A QP's retries run out in two seconds, not seventeen.
+echo 'subnet_timeout 15' >impatient.conf
 fat_tree 2 2 2 --lmc 1 --no-kernel-cm --opensm-conf impatient.conf
 far=$(host_field s2h2 gid)
 

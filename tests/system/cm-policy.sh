@@ -23,7 +23,14 @@ arrives_on_sl() {
 }
 
 connect() {
-    on s1h2 madrmpp cm connect -t 500 --service 7 "$@" "$(host_field s3h2 gid)" in
+    on s1h2 madrmpp cm connect -t 1500 --service 7 "$@" "$(host_field s3h2 gid)" in
+}
+
+# It then allows less than the near one's SA says.
+narrow_far_subnet() {
+    configure 3 qos-policy.conf qos-levels qos-level 'name: default' 'sl: 3' 'mtu-limit: 3' \
+        'rate-limit: 3' end-qos-level end-qos-levels
+    eventually path_has s3h2 s1h2 '.mtu == 1024'
 }
 
 echo 'qos TRUE' >qos.conf
@@ -45,10 +52,7 @@ sls_are_right() {
 }
 eventually sls_are_right
 
-# The far subnet allows less than the near one's SA says.
-configure 3 qos-policy.conf qos-levels qos-level 'name: default' 'sl: 3' 'mtu-limit: 3' 'rate-limit: 3' \
-    'packet-life: 19' end-qos-level end-qos-levels
-eventually path_has s3h2 s1h2 '.mtu == 1024'
+narrow_far_subnet
 transfer s1h2 s3h2
 expect_match 'the client' "$(cat client.log)" 'received REJ, reason 26'
 expect_equal MTUs "$(shown client.log MTU) $(shown server.log MTU)" '1024 1024'
@@ -70,3 +74,9 @@ eventually has_drops pkey
 madfabric link down r2 2
 expect_error 'timed out.*no route' connect
 eventually has_drops no_route
+madfabric down
+
+fat_tree 2 3 1 --opensm-conf qos.conf
+narrow_far_subnet
+transfer s1h2 s3h2
+expect_equal "MTUs on the kernel's route" "$(shown client.log MTU) $(shown server.log MTU)" '1024 1024'

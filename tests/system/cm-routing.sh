@@ -9,7 +9,7 @@ head -c 100000 /dev/urandom >in
 two_lids() {
     rm -f out.*
     start s2h2 madrmpp cm listen --service 7 --count 2 --out out
-    on s1h2 madrmpp cm connect -v --service 7 --connections 2 "$(host_field s2h2 gid)" in 2>client.log
+    on s1h2 madrmpp cm connect -v --service 7 --connections 2 "$@" "$(host_field s2h2 gid)" in 2>client.log
 }
 
 check_two_lids() {
@@ -39,8 +39,8 @@ check_two_lids
 fat_tree 2 2 2 --lmc 1 --no-plugin
 check_two_lids
 
-fat_tree 2 2 1 --lmc 1 --router-ignores-flows --opensm-conf impatient.conf
-two_lids && fail 'both connections worked through a router that ignores flows'
+fat_tree 2 2 1 --lmc 1 --router-ignores-flows
+two_lids -t 3000 && fail 'both connections worked through a router that ignores flows'
 expect_match 'the second connection' "$(cat client.log)" 'connection 2: timed out.*LID check'
 expect_match 'the first connection' "$(cat client.log)" 'connection 1: moved 100000 bytes'
 eventually has_drops lid_check
