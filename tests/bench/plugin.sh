@@ -155,7 +155,6 @@ compare_all_to_all() {
 compare_sweeps() {
     PAIRS=$((long_pairs ? long_pairs : 1)) compare "$name heavy sweep, CPU" ms lower \
         sweep_with_plugin stock sweep_stock
-    grep -o 'took a snapshot.*' plugin/log | tail -n 1
 }
 
 # The pause lets the plugin take a new snapshot, which it does not do back to back.
@@ -175,6 +174,7 @@ compare_transfers() {
     sed '1a alias 1 1 1' first.queries >stale.queries
     printf 'nodes\ntable\n' >all.queries
 
+    grep -o 'took a snapshot.*' plugin/log | tail -n 1
     compare "$name Get by LID, elapsed" us lower with_plugin stock stock lid.queries "$per_query * 1000"
     PAIRS=1 compare "$name first one-to-all, elapsed" ms lower with_plugin stock stock first.queries "$per_query"
     compare "$name one-to-all, elapsed" ms lower with_plugin stock stock one.queries "$per_query"
