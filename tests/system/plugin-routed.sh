@@ -121,6 +121,7 @@ echo 'hop_limit 7' >master/madrmpp.conf
 kill -HUP "$master"
 madfabric fault --clear
 eventually has_hop_limit 7
+reload
 
 configure standby 'sm_priority 1' 'sminfo_polling_timeout 100' 'polling_retry_number 2'
 start_opensm standby s1h4
