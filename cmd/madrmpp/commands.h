@@ -3,6 +3,8 @@
 
 #include "cmd/common/cli.h"
 
+#define CM_SUMMARY "move a file or a pipe over an RC connection, across routers too"
+
 extern const struct cli_command sa_command;
 extern const struct cli_command path_command;
 extern const struct cli_command rmpp_command;

@@ -1,11 +1,18 @@
+#include <string.h>
+
 #include "cmd/madrmpp/commands.h"
+#include "cmd/madrmpp/handover.h"
+
+static const struct cli_command cm_entry = {.name = "cm", .summary = CM_SUMMARY};
 
 static const struct cli_command *const commands[] = {
-    &sa_command, &path_command, &rmpp_command, &cm_command, &decode_command, NULL,
+    &sa_command, &path_command, &rmpp_command, &cm_entry, &decode_command, NULL,
 };
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], cm_entry.name) == 0)
+        return hand_over("madrmpp-cm", argv);
     return cli_main(
         "InfiniBand management: SA queries, paths, RMPP transfers and routed connections.",
         commands, argc, argv);

@@ -148,7 +148,7 @@ static int run(int argc, char **argv)
 
 const struct cli_command cm_command = {
     .name = "cm",
-    .summary = "move a file or a pipe over an RC connection, across routers too",
+    .summary = CM_SUMMARY,
     .help =
         "cm listen --service ID [OPTIONS]\n"
         "       madrmpp cm connect --service ID [OPTIONS] DST [FILE|-]\n"

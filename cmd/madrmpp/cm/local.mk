@@ -1,7 +1,12 @@
-bin_madrmpp_LDADD += cm_router/libstream.la
-bin_madrmpp_SOURCES += \
+bin_PROGRAMS += bin/madrmpp-cm
+bin_madrmpp_cm_LDADD = cmd/common/libcli.la cm_router/libstream.la $(LIBRARY_PARTS)
+bin_madrmpp_cm_SOURCES = \
+	cmd/madrmpp/endpoint.c \
+	cmd/madrmpp/interrupt.c \
+	cmd/madrmpp/outfile.c \
 	cmd/madrmpp/cm/cm.h \
 	cmd/madrmpp/cm/command.c \
 	cmd/madrmpp/cm/connect.c \
 	cmd/madrmpp/cm/listen.c \
+	cmd/madrmpp/cm/main.c \
 	cmd/madrmpp/cm/session.c

@@ -1,24 +1,10 @@
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "cmd/madrmpp/commands.h"
-
-#define DECODER "madrmpp-decode"
+#include "cmd/madrmpp/handover.h"
 
 static int run(int argc, char **argv)
 {
-    char path[PATH_MAX + sizeof DECODER];
-
     (void)argc;
-    if (!realpath("/proc/self/exe", path))
-        return cli_fail("cannot find " DECODER ": %s", strerror(errno));
-    memcpy(basename(path), DECODER, sizeof DECODER);
-    execv(path, argv);
-    return cli_fail("cannot run %s: %s", path, strerror(errno));
+    return hand_over("madrmpp-decode", argv);
 }
 
 const struct cli_command decode_command = {
