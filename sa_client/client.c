@@ -12,6 +12,8 @@ enum {
     DEFAULT_IN_FLIGHT = 32,
     /* A Linux sender repeats itself every two seconds. */
     TRANSFER_IDLE_MS = 5000,
+    /* Fewer ACKs and waits, and two tables at once still fit Linux's 512 receive buffers. */
+    TABLE_WINDOW = 256,
 };
 
 uint64_t sa_deadline(uint64_t now, int timeout_ms)
@@ -44,6 +46,7 @@ int sa_open_agent(const struct madrmpp_sa *sa, uint64_t methods, struct madrmpp_
         .rmpp = &rmpp,
     };
 
+    rmpp.window = TABLE_WINDOW;
     rmpp.idle_timeout_ms = TRANSFER_IDLE_MS;
     if (rmpp.max_transfers < sa->options.max_in_flight)
         rmpp.max_transfers = sa->options.max_in_flight;
@@ -96,10 +99,10 @@ void madrmpp_sa_close(struct madrmpp_sa *sa)
         return;
     sa_requests_end_all(sa, -ECANCELED);
     sa->options.max_in_flight = UINT32_MAX; /* Each farewell gets its one try. */
-    sa_reports_close(sa);
+    if (sa->listener)
+        sa->listener->close(sa);
     sa_requests_end_all(sa, -ECANCELED);
     sa_requests_advance(sa);
-    sa_watch_close(sa);
     madrmpp_agent_close(sa->agent);
     if (sa->epoll_fd >= 0)
         close(sa->epoll_fd);
@@ -147,12 +150,11 @@ static int finish_turn(struct madrmpp_sa *sa, int error)
 
 int sa_listen(struct madrmpp_sa *sa)
 {
-    if (sa->is_listening)
+    if (!sa->listener || sa->is_listening)
         return 0;
     sa->is_listening = true;
-    sa_watch_process(sa);
 
-    const int error = sa_reports_process(sa);
+    const int error = sa->listener->listen(sa);
     sa->is_listening = false;
     return error;
 }
@@ -169,7 +171,7 @@ int madrmpp_sa_wait(struct madrmpp_sa *sa, int timeout_ms)
 {
     struct madrmpp_event event;
 
-    if (sa->verbs) {
+    if (sa->listener) {
         struct pollfd all = {.fd = sa->epoll_fd, .events = POLLIN};
 
         if (poll(&all, 1, sooner(timeout_ms, madrmpp_sa_timeout(sa))) < 0)

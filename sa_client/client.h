@@ -63,6 +63,12 @@ struct sa_watcher {
     struct sa_watcher *prev, *next;
 };
 
+/* Set by the first watcher, so that a program without one links no libibverbs. */
+struct sa_listener {
+    int (*listen)(struct madrmpp_sa *sa);
+    void (*close)(struct madrmpp_sa *sa);
+};
+
 struct madrmpp_sa {
     struct madrmpp_sa_options options;
     struct madrmpp_port port;
@@ -85,7 +91,8 @@ struct madrmpp_sa {
     bool is_closing;
     bool is_listening;
 
-    struct ibv_context *verbs; /* For port events, once someone watches. */
+    const struct sa_listener *listener;
+    struct ibv_context *verbs; /* For port events. */
     struct sa_watcher *watchers;
     struct sa_reports *reports;
 };
@@ -140,12 +147,15 @@ int sa_await(struct madrmpp_sa *sa, int64_t number, const int *status);
 /* watch.c */
 int sa_watch(struct madrmpp_sa *sa, struct sa_watcher *watcher);
 void sa_unwatch(struct madrmpp_sa *sa, struct sa_watcher *watcher);
-void sa_watch_process(struct madrmpp_sa *sa);
-void sa_watch_close(struct madrmpp_sa *sa);
+
+/* port_changes.c */
+void sa_read_port(struct madrmpp_sa *sa, bool has_changed);
 /* Looks for a new SM or a change to the port, unless it has just done so. */
 void sa_check_port(struct madrmpp_sa *sa);
 
 /* reports.c */
+/* Puts it before those that have been made and those still to come. */
+void sa_subscription_hear_first(struct madrmpp_subscription *subscription);
 int sa_reports_process(struct madrmpp_sa *sa);
 void sa_reports_close(struct madrmpp_sa *sa);
 

@@ -21,6 +21,7 @@ sa_client_libsa_la_SOURCES = \
 	sa_client/multipath.c \
 	sa_client/nodes.c \
 	sa_client/nodes.h \
+	sa_client/port_changes.c \
 	sa_client/queries.c \
 	sa_client/redirect.c \
 	sa_client/reply.c \

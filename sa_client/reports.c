@@ -28,6 +28,7 @@ struct madrmpp_subscription {
 struct sa_reports {
     struct madrmpp_agent *agent;
     struct madrmpp_subscription *subscriptions;
+    uint32_t farewells; /* Ended subscriptions that the SA has yet to hear of. */
     /* The SA repeats a Report whose response was lost. A new SM may use the same TIDs again. */
     uint64_t seen[REMEMBERED_REPORTS];
     size_t seen_count;
@@ -124,9 +125,9 @@ int madrmpp_sa_subscribe(struct madrmpp_sa *sa, uint16_t trap_number,
         .trap_number = trap_number,
     };
 
-    int error = sa->reports ? 0 : open_reports(sa);
-    if (!error)
-        error = sa_watch(sa, &subscription->watcher);
+    int error = sa_watch(sa, &subscription->watcher);
+    if (!error && !sa->reports && (error = open_reports(sa)))
+        sa_unwatch(sa, &subscription->watcher);
     if (error) {
         free(subscription);
         return error;
@@ -135,6 +136,12 @@ int madrmpp_sa_subscribe(struct madrmpp_sa *sa, uint16_t trap_number,
     subscribe_anew(subscription);
     *created = subscription;
     return 0;
+}
+
+void sa_subscription_hear_first(struct madrmpp_subscription *subscription)
+{
+    DL_DELETE(subscription->sa->reports->subscriptions, subscription);
+    DL_PREPEND(subscription->sa->reports->subscriptions, subscription);
 }
 
 int madrmpp_subscription_wait(struct madrmpp_subscription *subscription, int timeout_ms)
@@ -153,21 +160,44 @@ int madrmpp_subscription_wait(struct madrmpp_subscription *subscription, int tim
 }
 
 /* The SA keeps one subscription to a trap for the whole port. */
+static struct madrmpp_subscription *find_twin(const struct madrmpp_subscription *ended)
+{
+    struct madrmpp_subscription *twin;
+
+    DL_SEARCH_SCALAR(ended->sa->reports->subscriptions, twin, trap_number, ended->trap_number);
+    return twin;
+}
+
+/* A farewell that was repeated or overtaken may have undone a newer subscription. */
+static void end_farewell(void *context, int status)
+{
+    struct madrmpp_subscription *ended = context;
+    struct sa_reports *reports = ended->sa->reports;
+    struct madrmpp_subscription *twin = reports ? find_twin(ended) : NULL;
+
+    (void)status;
+    free(ended);
+    if (reports)
+        reports->farewells--;
+    if (twin && !twin->sa->is_closing)
+        subscribe_anew(twin);
+}
+
 void madrmpp_subscription_end(struct madrmpp_subscription *subscription)
 {
     if (!subscription)
         return;
 
     struct madrmpp_sa *sa = subscription->sa;
-    struct madrmpp_subscription *twin;
+    const struct madrmpp_sa_handler farewell = {.done = end_farewell, .context = subscription};
 
     madrmpp_sa_cancel(sa, subscription->query);
     sa_unwatch(sa, &subscription->watcher);
     DL_DELETE(sa->reports->subscriptions, subscription);
-    DL_SEARCH_SCALAR(sa->reports->subscriptions, twin, trap_number, subscription->trap_number);
-    if (!twin)
-        inform(subscription, false, NULL);
-    free(subscription);
+    if (!find_twin(subscription) && inform(subscription, false, &farewell) > 0)
+        sa->reports->farewells++;
+    else
+        free(subscription);
 }
 
 static bool is_repeat(struct sa_reports *reports, uint64_t tid)
@@ -218,6 +248,9 @@ int sa_reports_process(struct madrmpp_sa *sa)
                 on_report(sa->reports, &event);
         }
     }
+    /* Another handle may want them. */
+    if (sa->reports && !sa->reports->subscriptions && !sa->reports->farewells)
+        sa_reports_close(sa);
     return error;
 }
 

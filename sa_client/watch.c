@@ -1,5 +1,4 @@
-/* Changes to the local port and its SM. Silence makes us read the port again. An SM that restarts
- * at the same LID shows only in libibverbs' events, so watchers need those. */
+/* Port events. An SM that restarts at the same LID shows only in these, so watchers need them. */
 #include <fcntl.h>
 
 #include <infiniband/verbs.h>
@@ -7,38 +6,11 @@
 
 #include "sa_client/client.h"
 
-/* When an SM dies, every query in flight meets silence at about the same time. */
-#define LEAST_READ_INTERVAL (50 * MILLISECOND)
-
-static bool differs(const struct madrmpp_port *one, const struct madrmpp_port *other)
+static void close_verbs(struct madrmpp_sa *sa)
 {
-    return one->sm_lid != other->sm_lid || one->lid != other->lid || one->lmc != other->lmc ||
-           one->state != other->state || memcmp(&one->gid, &other->gid, sizeof one->gid) != 0;
-}
-
-static void read_port(struct madrmpp_sa *sa, bool has_changed)
-{
-    struct madrmpp_port port = sa->port;
-    struct sa_watcher *watcher;
-
-    sa->port_error = madrmpp_port_refresh(&port);
-    sa->port_read_at = clock_now();
-    if (!sa->port_error || sa->port_error == MADRMPP_ERR_PORT_DOWN ||
-        sa->port_error == MADRMPP_ERR_NO_SM) {
-        has_changed |= differs(&sa->port, &port);
-        sa->port = port;
-    }
-    if (!has_changed)
-        return;
-    sa->is_redirected = false;
-    DL_FOREACH (sa->watchers, watcher)
-        watcher->changed(watcher->context);
-}
-
-void sa_check_port(struct madrmpp_sa *sa)
-{
-    if (clock_now() - sa->port_read_at >= LEAST_READ_INTERVAL)
-        read_port(sa, false);
+    if (sa->verbs)
+        ibv_close_device(sa->verbs);
+    sa->verbs = NULL;
 }
 
 static int open_verbs(struct madrmpp_sa *sa)
@@ -60,22 +32,8 @@ static int open_verbs(struct madrmpp_sa *sa)
     error = fcntl(sa->verbs->async_fd, F_SETFL, O_NONBLOCK) ? -errno
                                                             : sa_poll_also(sa, sa->verbs->async_fd);
     if (error)
-        sa_watch_close(sa);
+        close_verbs(sa);
     return error;
-}
-
-int sa_watch(struct madrmpp_sa *sa, struct sa_watcher *watcher)
-{
-    const int error = sa->verbs ? 0 : open_verbs(sa);
-
-    if (!error)
-        DL_APPEND(sa->watchers, watcher);
-    return error;
-}
-
-void sa_unwatch(struct madrmpp_sa *sa, struct sa_watcher *watcher)
-{
-    DL_DELETE(sa->watchers, watcher);
 }
 
 static bool concerns_port(const struct ibv_async_event *event, uint8_t port)
@@ -94,7 +52,7 @@ static bool concerns_port(const struct ibv_async_event *event, uint8_t port)
     }
 }
 
-void sa_watch_process(struct madrmpp_sa *sa)
+static int listen_for_news(struct madrmpp_sa *sa)
 {
     struct ibv_async_event event;
     bool has_changed = false;
@@ -104,12 +62,28 @@ void sa_watch_process(struct madrmpp_sa *sa)
         ibv_ack_async_event(&event);
     }
     if (has_changed)
-        read_port(sa, true);
+        sa_read_port(sa, true);
+    return sa_reports_process(sa);
 }
 
-void sa_watch_close(struct madrmpp_sa *sa)
+static void stop_listening(struct madrmpp_sa *sa)
 {
-    if (sa->verbs)
-        ibv_close_device(sa->verbs);
-    sa->verbs = NULL;
+    sa_reports_close(sa);
+    close_verbs(sa);
+}
+
+int sa_watch(struct madrmpp_sa *sa, struct sa_watcher *watcher)
+{
+    static const struct sa_listener listener = {listen_for_news, stop_listening};
+    const int error = sa->verbs ? 0 : open_verbs(sa);
+
+    sa->listener = &listener;
+    if (!error)
+        DL_APPEND(sa->watchers, watcher);
+    return error;
+}
+
+void sa_unwatch(struct madrmpp_sa *sa, struct sa_watcher *watcher)
+{
+    DL_DELETE(sa->watchers, watcher);
 }

@@ -53,18 +53,32 @@ static void on_change(void *context)
     store_clear(&cache->store);
 }
 
-static int subscribe(struct madrmpp_cache *cache, int timeout_ms)
+/* The cache hears first, since the program's own subscribers may look paths up. */
+int cache_start_subscribing(struct madrmpp_cache *cache)
 {
-    const uint64_t deadline = sa_deadline(clock_now(), timeout_ms);
-    int error = 0;
-
-    for (size_t i = 0; i < CACHE_TRAPS && !error; i++) {
+    cache->subscribed_at = clock_now();
+    for (size_t i = 0; i < CACHE_TRAPS; i++) {
         struct cache_trap *trap = &cache->traps[i];
         const struct madrmpp_subscriber subscriber = {on_report, on_answer, trap};
 
+        if (trap->subscription)
+            continue;
         trap->cache = cache;
-        error = madrmpp_sa_subscribe(cache->sa, trap_numbers[i], &subscriber, &trap->subscription);
+
+        const int error =
+            madrmpp_sa_subscribe(cache->sa, trap_numbers[i], &subscriber, &trap->subscription);
+        if (error)
+            return error;
+        sa_subscription_hear_first(trap->subscription);
     }
+    return 0;
+}
+
+static int subscribe(struct madrmpp_cache *cache, int timeout_ms)
+{
+    const uint64_t deadline = sa_deadline(clock_now(), timeout_ms);
+    int error = cache_start_subscribing(cache);
+
     for (size_t i = 0; i < CACHE_TRAPS && !error; i++)
         if (madrmpp_subscription_wait(cache->traps[i].subscription, sa_time_left(deadline)) ==
             MADRMPP_ERR_SA_SILENT)

@@ -2,11 +2,14 @@
 #include <utlist.h>
 
 #include "sa_client/cache/cache.h"
+#include "sa_client/nodes.h"
 
 /* A hit makes no system call, so news may wait this long to be read. */
 #define LISTEN_INTERVAL MILLISECOND
 #define MAX_AGE (300 * SECOND)
 #define MAX_DEAF_AGE (5 * SECOND)
+/* The handle that has the port's Reports may let go of them. */
+#define SUBSCRIBE_INTERVAL SECOND
 
 struct waiter {
     struct pending_path *pending;
@@ -59,13 +62,15 @@ static void on_answer(void *context, int status, const struct madrmpp_path *path
     struct path_store *store = &pending->cache->store;
 
     pending->query = 0;
-    if (path)
+    /* No trap that we hear says that a group is gone, and its LID given to another. */
+    if (path && !sa_gid_is_multicast(&path->dgid))
         store_add(store, &pending->key, path, pending->epoch, clock_now());
     while (path && pending->waiters && !store_is_stale(store, path, pending->epoch)) {
         pending->waiters->path = path;
         sa_request_end(pending->waiters->request, 0);
     }
-    if (path && pending->waiters)
+    if (pending->waiters &&
+        (path || (status == MADRMPP_ERR_NO_PATH && pending->epoch != store->epoch)))
         status = ask(pending);
     if (!pending->query)
         retire(pending, status);
@@ -136,8 +141,8 @@ static int64_t wait_for(struct madrmpp_cache *cache, const struct path_key *key,
 
 static uint64_t oldest_allowed(const struct madrmpp_cache *cache, uint64_t now)
 {
-    const uint64_t usual = cache->status.hears_traps ? MAX_AGE : MAX_DEAF_AGE;
-    const uint64_t age = cache->max_age_ms ? clock_deadline(0, cache->max_age_ms) : usual;
+    const uint64_t asked = cache->max_age_ms ? clock_deadline(0, cache->max_age_ms) : MAX_AGE;
+    const uint64_t age = cache->status.hears_traps ? asked : clock_earlier(asked, MAX_DEAF_AGE);
 
     return now > age ? now - age : 0;
 }
@@ -156,6 +161,9 @@ int64_t madrmpp_cache_start_path(struct madrmpp_cache *cache, const struct madrm
         if (error)
             return error;
         cache->listened_at = now;
+        if (!cache->status.hears_traps && !cache->sa->is_closing &&
+            now >= cache->subscribed_at + SUBSCRIBE_INTERVAL)
+            cache_start_subscribing(cache);
     }
     components = sa_path_complete(cache->sa, &whole, components);
     store_make_key(&cache->store, &whole, components, &key);

@@ -16,11 +16,25 @@ kill_sm() {
     eventually is_gone "$pid"
 }
 
-# start_sm HOST: returns at once.
+# start_sm HOST [OPTION]...: returns at once.
 start_sm() {
     OSM_CACHE_DIR=$SUBNET_DIR madfabric run --host "$1" -- \
-        opensm -F "$SUBNET_DIR/opensm.conf" </dev/null >/dev/null &
+        opensm -F "$SUBNET_DIR/opensm.conf" "${@:2}" </dev/null >/dev/null &
     SM_PID=$!
+}
+
+is_standby() {
+    on s1h2 sminfo "$(host_field "$1" lid)" 2>&1 | grep -q SMINFO_STANDBY
+}
+
+# fail_over_to HOST: an SM there stands by, and the master dies. Among equals the lowest GUID wins,
+# so each new standby has a lower priority than the last.
+fail_over_to() {
+    local master=${SM_PID:-$(<"$SUBNET_DIR/opensm.pid")}
+    STANDBY_PRIORITY=$((${STANDBY_PRIORITY:-8} - 1))
+    start_sm "$1" --priority "$STANDBY_PRIORITY"
+    eventually is_standby "$1"
+    SM_PID=$master kill_sm
 }
 
 # Writes "GID LID" for each host to hosts.txt.

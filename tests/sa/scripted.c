@@ -387,9 +387,36 @@ START_TEST(unsupported_is_believed_once_the_sa_is_known_to_live)
 }
 END_TEST
 
+static bool subscribes(const struct seen *query)
+{
+    struct madrmpp_inform_info info;
+
+    wire_decode(sa_layout_of(MADRMPP_INFORM_INFO)->record, query->mad + SA_HEADER_END, &info);
+    return info.subscribe;
+}
+
+START_TEST(a_late_farewell_does_not_undo_a_new_subscription)
+{
+    const struct madrmpp_subscriber subscriber = {0};
+    struct madrmpp_subscription *subscription;
+
+    ck_assert_int_eq(madrmpp_sa_subscribe(sa, 65, &subscriber, &subscription), 0);
+    answer(next_new(), 0, 0, NULL);
+    madrmpp_subscription_end(subscription);
+    ck_assert_int_eq(madrmpp_sa_subscribe(sa, 65, &subscriber, &subscription), 0);
+
+    const struct seen *farewell = next_new();
+    ck_assert(!subscribes(farewell));
+    answer(next_new(), 0, 0, NULL);
+    answer(farewell, 0, 0, NULL);
+    ck_assert(subscribes(next_new()));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, open_both, close_both);
+    tcase_add_test(tests, a_late_farewell_does_not_undo_a_new_subscription);
     tcase_add_test(tests, busy_brings_ever_longer_pauses);
     tcase_add_test(tests, a_late_answer_to_the_first_try_counts);
     tcase_add_test(tests, queries_wait_their_turn_and_keep_their_deadlines);

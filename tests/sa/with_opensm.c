@@ -288,21 +288,79 @@ START_TEST(a_filled_cache_gives_the_sas_answers)
 }
 END_TEST
 
-START_TEST(a_second_cache_on_the_port_works_without_traps)
+START_TEST(a_second_cache_on_the_port_gets_the_traps_when_they_are_free)
 {
     const struct madrmpp_path wanted = wanted_for(5, NULL);
     struct heard heard = {0};
+    struct madrmpp_subscription *first = subscribe(UMAD_SM_MGID_CREATED_TRAP, &heard);
     struct madrmpp_sa *second;
     struct madrmpp_cache *cache;
     struct madrmpp_path path;
 
-    subscribe(UMAD_SM_MGID_CREATED_TRAP, &heard);
     ck_assert_int_eq(madrmpp_sa_open(&second, NULL), 0);
     ck_assert_int_eq(madrmpp_cache_new(second, NULL, &cache), 0);
     ck_assert(!madrmpp_cache_status(cache).hears_traps);
-    ck_assert_int_eq(madrmpp_cache_path(cache, &wanted, MADRMPP_PATH_DGID, 0, &path), 0);
+    madrmpp_subscription_end(first);
+    while (!madrmpp_cache_status(cache).hears_traps) {
+        ck_assert_int_eq(madrmpp_cache_path(cache, &wanted, MADRMPP_PATH_DGID, 0, &path), 0);
+        ck_assert_int_eq(madrmpp_sa_wait(sa, 10), 0);
+    }
     madrmpp_cache_free(cache);
     madrmpp_sa_close(second);
+}
+END_TEST
+
+START_TEST(a_deleted_groups_path_is_not_kept)
+{
+    const struct madrmpp_path wanted = {.dgid = madrmpp_gid_make(0xff15a01bffff0000, 0x78)};
+    struct madrmpp_cache *cache;
+    struct madrmpp_path path;
+
+    ck_assert_int_eq(madrmpp_cache_new(sa, NULL, &cache), 0);
+    change_group(MADRMPP_SA_SET, &wanted.dgid);
+    ck_assert_int_eq(madrmpp_cache_path(cache, &wanted, MADRMPP_PATH_DGID, 0, &path), 0);
+    change_group(MADRMPP_SA_DELETE, &wanted.dgid);
+    ck_assert_int_eq(madrmpp_cache_path(cache, &wanted, MADRMPP_PATH_DGID, 0, &path),
+                     MADRMPP_ERR_NO_PATH);
+    madrmpp_cache_free(cache);
+}
+END_TEST
+
+struct onlooker {
+    struct madrmpp_cache *cache;
+    int reports;
+};
+
+static void expect_no_path(void *context, int status, const struct madrmpp_path *path)
+{
+    (void)path;
+    ck_assert_int_eq(status, MADRMPP_ERR_NO_PATH);
+    ++*(int *)context;
+}
+
+static void look_up_reported(void *context, const struct madrmpp_notice *notice)
+{
+    struct onlooker *onlooker = context;
+    struct madrmpp_path path = {.dgid = madrmpp_notice_gid(notice)};
+
+    ck_assert_int_gt(madrmpp_cache_start_path(onlooker->cache, &path, MADRMPP_PATH_DGID, 0, &path,
+                                              expect_no_path, &onlooker->reports),
+                     0);
+}
+
+START_TEST(the_cache_hears_a_trap_before_an_older_subscriber)
+{
+    struct onlooker onlooker = {0};
+    const struct madrmpp_subscriber subscriber = {look_up_reported, NULL, &onlooker};
+    struct madrmpp_subscription *subscription;
+
+    ck_assert_int_eq(
+        madrmpp_sa_subscribe(sa, UMAD_SM_GID_OUT_OF_SERVICE_TRAP, &subscriber, &subscription), 0);
+    ck_assert_int_eq(madrmpp_cache_new(sa, NULL, &onlooker.cache), 0);
+    ck_assert_int_eq(madrmpp_cache_fill(onlooker.cache, NULL, 0, 0), 0);
+    order("link down s1h8");
+    wait_for(&onlooker.reports, 1);
+    madrmpp_cache_free(onlooker.cache);
 }
 END_TEST
 
@@ -347,9 +405,10 @@ START_TEST(a_port_event_drops_every_path)
 }
 END_TEST
 
-/* First at the same LID, then at another. */
+/* At the same LID, at another, and a standby that takes over. */
 START_TEST(a_new_sm_empties_the_cache_and_gets_the_subscriptions)
 {
+    static const char *const orders[] = {"sm s1h1", "sm s1h3", "standby s1h6"};
     const struct madrmpp_path wanted = wanted_for(5, NULL);
     const struct madrmpp_sa_query ours = subscriptions_to(UMAD_SM_MGID_CREATED_TRAP);
     struct heard heard = {0};
@@ -359,7 +418,7 @@ START_TEST(a_new_sm_empties_the_cache_and_gets_the_subscriptions)
     subscribe(UMAD_SM_MGID_CREATED_TRAP, &heard);
     ck_assert_int_eq(madrmpp_cache_new(sa, NULL, &cache), 0);
     ck_assert_int_eq(madrmpp_cache_path(cache, &wanted, MADRMPP_PATH_DGID, 0, &path), 0);
-    order(_i ? "sm s1h3" : "sm s1h1");
+    order(orders[_i]);
     wait_for(&heard.answers, 2);
     ck_assert_int_eq(madrmpp_cache_path(cache, &wanted, MADRMPP_PATH_DGID, 0, &path), 0);
     ck_assert_uint_eq(madrmpp_cache_status(cache).hits, 0);
@@ -376,7 +435,7 @@ START_TEST(a_query_finds_the_new_sm_without_events)
     struct madrmpp_path path;
 
     wanted_for(4, &sm_lid);
-    order("sm s1h4");
+    order("standby s1h4");
     MADRMPP_SA_MATCH(&query, node.lid, lid);
     ck_assert_int_eq(madrmpp_sa_one(sa, &query, NULL), 0);
     ck_assert_int_eq(madrmpp_sa_path(sa, &wanted, MADRMPP_PATH_DGID, 0, &path), 0);
@@ -396,9 +455,11 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, joining_and_leaving_a_group_is_reported);
     tcase_add_test(tests, the_cache_joins_queries_and_asks_again_after_news);
     tcase_add_test(tests, a_filled_cache_gives_the_sas_answers);
-    tcase_add_test(tests, a_second_cache_on_the_port_works_without_traps);
+    tcase_add_test(tests, a_second_cache_on_the_port_gets_the_traps_when_they_are_free);
+    tcase_add_test(tests, a_deleted_groups_path_is_not_kept);
+    tcase_add_test(tests, the_cache_hears_a_trap_before_an_older_subscriber);
     tcase_add_test(tests, a_gid_trap_drops_that_ports_path);
     tcase_add_test(tests, a_port_event_drops_every_path);
-    tcase_add_loop_test(tests, a_new_sm_empties_the_cache_and_gets_the_subscriptions, 0, 2);
+    tcase_add_loop_test(tests, a_new_sm_empties_the_cache_and_gets_the_subscriptions, 0, 3);
     tcase_add_test(tests, a_query_finds_the_new_sm_without_events);
 }

@@ -5,7 +5,8 @@ source "$(dirname "$0")/../sa/lib.sh"
 need_check
 export CK_DEFAULT_TIMEOUT=${CK_DEFAULT_TIMEOUT:-30}
 
-fat_tree 8 1 1 --lmc 1 --no-plugin
+printf 'sm_priority 8\nsminfo_polling_timeout 100\npolling_retry_number 4\n' >opensm.conf
+fat_tree 8 1 1 --lmc 1 --no-plugin --opensm-conf opensm.conf
 KERNEL_RMPP=1 on s1h2 "$SA_TESTS/with_opensm"
 
 list_hosts
@@ -18,6 +19,8 @@ tests=$!
 while read -r verb first second; do
     if [[ $verb == link ]]; then
         madfabric link "$first" "$second" 1
+    elif [[ $verb == standby ]]; then
+        fail_over_to "$first" 4>&-
     else
         kill_sm
         start_sm "$first" 4>&-

@@ -15,7 +15,7 @@ struct madrmpp_cache;
 /* Zero is the default for each member. */
 struct madrmpp_cache_options {
     uint32_t max_paths; /* 262144. The oldest gives way. */
-    int max_age_ms;     /* Five minutes, or five seconds while it cannot hear traps. */
+    int max_age_ms;     /* Five minutes. At most five seconds while it cannot hear traps. */
     int timeout_ms;     /* For subscribing. */
 };
 

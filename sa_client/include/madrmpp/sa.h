@@ -198,7 +198,8 @@ int madrmpp_sa_subscribe(struct madrmpp_sa *sa, uint16_t trap_number,
 /* Blocks until the SA has answered, and returns its answer. */
 int madrmpp_subscription_wait(struct madrmpp_subscription *subscription, int timeout_ms);
 
-/* Tells the SA, without waiting. madrmpp_sa_close does this for those that remain. */
+/* Tells the SA, without waiting. madrmpp_sa_close does this for those that remain. When the SA has
+ * answered for the last one, the port's Reports are free for another handle. */
 void madrmpp_subscription_end(struct madrmpp_subscription *subscription);
 
 /* The GID that one of the traps 64 to 67 is about. */
