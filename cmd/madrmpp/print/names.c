@@ -149,12 +149,16 @@ char *names_put_as_saquery(char *at, const struct names *names,
 
     if (mapped)
         return put_text(at, mapped, MAX_TEXT_LENGTH, QUOTE_NOTHING);
-    for (size_t i = 0; i < MADRMPP_NAME_SIZE && node->description[i]; i++) {
+
+    /* A loop of fixed length is done many bytes at a time. */
+    char shown[MADRMPP_NAME_SIZE];
+    for (size_t i = 0; i < sizeof shown; i++) {
         const char byte = node->description[i];
 
-        *at++ = (char)(byte >= ' ' && byte <= '~' ? byte : ' ');
+        shown[i] = (char)(byte >= ' ' && byte <= '~' ? byte : ' ');
     }
-    return at;
+    memcpy(at, shown, sizeof shown);
+    return at + strnlen(node->description, sizeof shown);
 }
 
 void names_free(struct names *names)

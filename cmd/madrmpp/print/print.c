@@ -57,7 +57,8 @@ static void print_json(const struct columns *columns, const char *records, size_
 static char *put_newline(char *at, const void *record)
 {
     (void)record;
-    return stpcpy(at, "\n");
+    *at = '\n';
+    return at + 1;
 }
 
 static void print_table(struct columns *columns, const char *records, size_t size, size_t count)
@@ -72,8 +73,7 @@ static void print_table(struct columns *columns, const char *records, size_t siz
             break;
     }
     template_align(&columns->row, widths);
-    for (size_t i = 0; i < count; i++)
-        template_put(output_begin(), &columns->row, records + i * size);
+    template_measure(&columns->row, records, size, count);
     for (size_t i = 0; i < last; i++)
         printf("%-*s", (int)widths[i] + COLUMN_GAP, headings[i]);
     puts(headings[last]);

@@ -32,6 +32,16 @@ void output_flush(void)
     used = 0;
 }
 
+uint64_t short_decimals[UINT16_MAX + 1];
+
+uint64_t learn_short_decimal(uint16_t value)
+{
+    char *text = (char *)&short_decimals[value];
+
+    text[sizeof *short_decimals - 1] = (char)(put_decimal(text, value, 0) - text);
+    return short_decimals[value];
+}
+
 char *put_rate(char *at, uint32_t mbps)
 {
     at = put_decimal(at, mbps / 1000, 0);

@@ -62,11 +62,28 @@ static inline char *put_decimal(char *at, uint64_t value, unsigned int width)
     return put_digits(at, spread_decimal((uint32_t)value), 1, 'a');
 }
 
+/* LIDs and port numbers come again and again. Each has its digits, and their count on top. */
+extern uint64_t short_decimals[UINT16_MAX + 1];
+uint64_t learn_short_decimal(uint16_t value);
+
+static inline char *put_short_decimal(char *at, uint16_t value)
+{
+    const uint64_t known = short_decimals[value];
+    const uint64_t text = known ? known : learn_short_decimal(value);
+
+    memcpy(at, &text, sizeof text);
+    return at + (le64toh(text) >> 56);
+}
+
 /* Pads with zeros to width, at most 16, and writes no 0x. */
 static inline char *put_hex(char *at, uint64_t value, unsigned int width, bool upper_case)
 {
     const char letter = upper_case ? 'A' : 'a';
 
+    if (value < 10 && width <= 1) {
+        *at = (char)('0' + value);
+        return at + 1;
+    }
     if (value >> 32 || width > 8) {
         at = put_digits(at, spread_hex((uint32_t)(value >> 32)), width > 8 ? width - 8 : 1, letter);
         width = 8;

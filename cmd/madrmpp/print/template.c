@@ -67,8 +67,11 @@ static char *compile_value(struct template *template, struct template_step *step
     step->width = (unsigned int)strtoul(text + 1, &text, 10);
     step->style = *text++;
     step->is_text = strchr("qnN", step->style);
+    step->is_lid_name = step->style == 'n' && step->member->kind < WIRE_GID;
     step->offset = step->member->offset;
     step->size = step->member->size;
+    step->is_short_decimal =
+        step->style == 'u' && step->size <= sizeof(uint16_t) && !step->span && !step->width;
     assert(*text == '>');
     return text + 1;
 }
@@ -125,18 +128,16 @@ static char *put_node_name(char *at, const struct template *template,
     return put_text(at, node->description, MADRMPP_NAME_SIZE, template->quoting);
 }
 
-static char *put_lid_name(char *at, const struct template *template, uint16_t lid)
+static const struct madrmpp_node_record *node_at(const struct names *names, struct lid_name name)
 {
-    const struct lid_name name = names_by_lid(template->names, lid);
+    return name.place ? (const struct madrmpp_node_record *)names->nodes.records + name.place - 1
+                      : NULL;
+}
 
-    if (!name.place)
-        return put_word(at, template, NULL);
-
-    const struct madrmpp_node_record *node =
-        (const struct madrmpp_node_record *)template->names->nodes.records + name.place - 1;
-    if (!name.plain_length)
-        return put_node_name(at, template, node);
-    at = memcpy(put_quote(at, template->quoting), node->description, MADRMPP_NAME_SIZE);
+static inline char *put_plain_name(char *at, const struct template *template, struct lid_name name)
+{
+    at = memcpy(put_quote(at, template->quoting), node_at(template->names, name)->description,
+                MADRMPP_NAME_SIZE);
     return put_quote(at + name.plain_length, template->quoting);
 }
 
@@ -185,44 +186,72 @@ static char *put_decoded(char *at, const struct template *template, char style, 
     case 'T':
         return stpcpy(at, saquery_types[value <= MADRMPP_NODE_ROUTER ? value : 0]);
     default:
-        return put_lid_name(at, template, (uint16_t)value);
+        return put_node_name(
+            at, template, node_at(template->names, names_by_lid(template->names, (uint16_t)value)));
     }
+}
+
+static inline uint16_t short_of(const struct template_step *step, const void *record)
+{
+    const void *member = (const char *)record + step->offset;
+
+    return step->size == sizeof(uint8_t) ? *(const uint8_t *)member : *(const uint16_t *)member;
 }
 
 static inline uint64_t number_of(const struct template_step *step, const void *record,
                                  const uint8_t *wire)
 {
-    const void *member = (const char *)record + step->offset;
-
     if (step->span)
         return wire_get(wire, step->span);
-    if (step->size == sizeof(uint8_t))
-        return *(const uint8_t *)member;
-    return step->size == sizeof(uint16_t) ? *(const uint16_t *)member
+    return step->size <= sizeof(uint16_t) ? short_of(step, record)
                                           : wire_member_value(step->member, record);
 }
 
-/* Widens the column if it must, and fills the cell up. A character may have several bytes. */
-static char *end_cell(const char *cell, char *at, bool is_text, size_t *column_width)
+/* A character may have several bytes. */
+static size_t extra_bytes(const char *text, const char *end)
 {
-    size_t width = (size_t)(at - cell);
+    size_t count = 0;
 
-    for (; is_text && cell < at; cell++)
-        width -= (*cell & 0xc0) == 0x80;
+    for (; text < end; text++)
+        count += (*text & 0xc0) == 0x80;
+    return count;
+}
+
+/* Widens the column if it must, and fills the cell up. */
+static inline char *end_cell(char *at, size_t width, size_t *column_width)
+{
     if (width > *column_width)
         *column_width = width;
 
     const size_t padding = *column_width - width + COLUMN_GAP;
-    for (size_t i = 0; i < padding; i += COPY_BLOCK)
-        memset(at + i, ' ', COPY_BLOCK);
+    memset(at, ' ', COPY_BLOCK);
+    if (padding > COPY_BLOCK)
+        memset(at, ' ', padding);
     return at + padding;
+}
+
+static inline struct lid_name lid_name_of(const struct template *template,
+                                          const struct template_step *step, const void *record)
+{
+    return names_by_lid(template->names, short_of(step, record));
+}
+
+/* What is not a number or a plain name. */
+__attribute__((noinline)) static char *put_other(char *at, const struct template *template,
+                                                 const struct template_step *step,
+                                                 const void *record, const uint8_t *wire)
+{
+    return step->member->kind >= WIRE_GID
+               ? put_bytes(at, template, step, record)
+               : put_decoded(at, template, step->style, number_of(step, record, wire), record);
 }
 
 char *template_put(char *at, const struct template *template, const void *record)
 {
     uint8_t wire[SA_MAX_WIRE_SIZE];
     size_t *column_width = template->column_widths;
-    const char *cell = at;
+    const char *cell = at; /* Moves on by the bytes that take no room on the screen. */
+    struct lid_name name;
 
     if (template->has_spans)
         wire_encode(template->layout, record, wire);
@@ -231,22 +260,68 @@ char *template_put(char *at, const struct template *template, const void *record
         const size_t length = step->before_length;
 
         if (step->starts_cell)
-            cell = at = end_cell(cell, at, step[-1].is_text, column_width++);
+            cell = at = end_cell(at, (size_t)(at - cell), column_width++);
         memcpy(at, before, COPY_BLOCK);
-        for (size_t i = COPY_BLOCK; i < length; i += COPY_BLOCK)
-            memcpy(at + i, before + i, COPY_BLOCK);
+        if (length > COPY_BLOCK)
+            for (size_t i = COPY_BLOCK; i < length; i += COPY_BLOCK)
+                memcpy(at + i, before + i, COPY_BLOCK);
         at += length;
-        if (step->style == 'u')
+        if (step->is_short_decimal) {
+            at = put_short_decimal(at, short_of(step, record));
+        } else if (step->style == 'u') {
             at = put_decimal(at, number_of(step, record, wire), step->width);
-        else if (step->style == 'x' || step->style == 'X')
+        } else if (step->style == 'x' || step->style == 'X') {
             at = put_hex(at, number_of(step, record, wire), step->width, step->style == 'X');
-        else if (!step->member)
+        } else if (!step->member) {
             return at;
-        else if (step->member->kind >= WIRE_GID)
-            at = put_bytes(at, template, step, record);
-        else
-            at = put_decoded(at, template, step->style, number_of(step, record, wire), record);
+        } else if (step->is_lid_name && (name = lid_name_of(template, step, record)).plain_length) {
+            at = put_plain_name(at, template, name);
+        } else {
+            const char *start = at;
+
+            at = put_other(at, template, step, record, wire);
+            if (step->is_text && step[1].starts_cell)
+                cell += extra_bytes(start, at);
+        }
     }
+}
+
+/* The record whose value at this step is the widest, or NULL if that takes putting them all. */
+static const void *find_widest(const struct template *template, const struct template_step *step,
+                               const char *records, size_t record_size, size_t count)
+{
+    const void *widest = records;
+    uint16_t most = 0;
+
+    if (!step[1].starts_cell || !(step->is_lid_name || step->is_short_decimal))
+        return NULL;
+    for (const char *record = records; count--; record += record_size) {
+        const uint16_t rank = step->is_lid_name ? lid_name_of(template, step, record).plain_length
+                                                : short_of(step, record);
+
+        if (step->is_lid_name && !rank)
+            return NULL;
+        if (rank > most) {
+            most = rank;
+            widest = record;
+        }
+    }
+    return widest;
+}
+
+void template_measure(const struct template *template, const void *records, size_t record_size,
+                      size_t count)
+{
+    const struct template_step *step = template->steps;
+    const void *widest;
+
+    /* The last column is not padded. */
+    for (; count && step[1].member &&
+           (widest = find_widest(template, step, records, record_size, count));
+         step++)
+        template_put(output_begin(), template, widest);
+    for (size_t i = 0; step[1].member && i < count; i++)
+        template_put(output_begin(), template, (const char *)records + i * record_size);
 }
 
 void template_align(struct template *template, size_t *column_widths)

@@ -28,6 +28,8 @@ struct template_step {
     uint16_t offset, size; /* The member's, kept near. */
     char style;
     bool is_text;
+    bool is_lid_name;
+    bool is_short_decimal;
     bool starts_cell;
 };
 
@@ -49,6 +51,10 @@ char *template_put(char *at, const struct template *template, const void *record
 
 /* From now on, tabs pad cells to these widths, which grow to fit each record that is put. */
 void template_align(struct template *template, size_t *column_widths);
+
+/* Grows the widths to fit all of these records, and prints nothing. */
+void template_measure(const struct template *template, const void *records, size_t record_size,
+                      size_t count);
 
 /* Prints an array of records. tail may be NULL. */
 typedef char *template_tail(char *at, const void *record);
