@@ -123,6 +123,8 @@ madfabric down
 printf 'routing_engine file\nlfts_file %s\n' "$PWD/tables" >opensm.conf
 fat_tree 4 1 1 --no-plugin --opensm-conf opensm.conf
 path s1h4 >/dev/null
+# With no router, the prefix is no suspect.
+expect_error 'no shared partition$' path fe80::99
 expect_error 'forwarding tables do not lead there' path s1h3
 
 # Stock OpenSM answers with a router whatever the hop limit.
@@ -131,3 +133,14 @@ fat_tree 2 2 1 --no-plugin
 FAR=$(host_field s2h2 gid)
 expect_equal "stock OpenSM's router" "$(field '.[0].hops[-1].node_type' --explain "$FAR")" '"router"'
 expect_error 'hop limit is too low' path --hop-limit 1 "$FAR"
+
+# The second subnet's SM comes back with the first one's prefix.
+SUBNET_DIR=$MADFABRIC_DIR/subnet2
+kill_sm
+start_sm s2h1 --subnet_prefix 0xfec0000000000001
+has_our_prefix() {
+    FAR=$(on s2h2 madrmpp path --format json s2h2 2>/dev/null | jq -r '.[0].dgid') &&
+        [[ $FAR == fec0::1:* ]]
+}
+eventually has_our_prefix
+expect_error 'two subnets use one prefix' path --explain "$FAR"

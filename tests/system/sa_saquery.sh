@@ -84,6 +84,7 @@ compare_filters() {
         # shellcheck disable=SC2086 # An option and its value.
         same some -p --sgid "$OWN_GID" $filter
     done
+    same some -p --slid "$LID" --dlid 999 --dlid 0 -M 5 -M 0 --dgid fe80::99 --dgid ::
     same none PR --slid "$LID" --dlid "$SWITCH" -M 0x05
     for filter in '--mgid ff15:a01b:ffff::99' "--gid $GID" '--mlid 0xc001' '-q 0xbeef' '-T 0x1c' \
         '--pkey 0xffff' '--sl 0' '-H 0' '-J 1' '-X 0' '-M 0x03' '-R 0x03' \
@@ -112,6 +113,7 @@ compare_files() {
 compare_failures() {
     same 64 nobody
     same 22 NR 0
+    same 22 NR ''
     same 22 NR 70000
     same 22 IIR nonsense
     same 5 PKTR
@@ -132,6 +134,8 @@ check_differences() {
         "$(madrmpp sa MCMR -F 0xabc00 --format json | jq -c 'map(.flow_label)')" '[703488]'
     expect_equal 'an empty LID' "$(madrmpp sa PIR /3 --format json | jq -c 'map(.port) | unique')" '[3]'
     expect_error 'must be a number' madrmpp sa -p --slid junk
+    printf 'ca = "madfab0"\r\nSA_KEY = "1" # Trusted\r\n' >conf
+    madrmpp sa -z conf PKTR | cmp - <(saquery --smkey 1 PKTR)
 }
 
 if [[ ${1:-} == on-host ]]; then

@@ -7,6 +7,16 @@
 
 #define SYSTEM_CONFIG "/etc/infiniband-diags/ibdiag.conf"
 
+static char *unquote(char *text)
+{
+    const size_t length = strlen(text);
+
+    if (length < 2 || (*text != '"' && *text != '\'') || text[length - 1] != *text)
+        return text;
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
 static const char *read_setting(void *context, char *line)
 {
     struct sa_command *command = context;
@@ -16,7 +26,7 @@ static const char *read_setting(void *context, char *line)
 
     if (!value)
         return NULL;
-    value = trim(strsep(&value, "#"));
+    value = unquote(trim(strsep(&value, "#")));
 
     const bool is_number = sa_parse_c_number(value, &number);
     if (strcasecmp(key, "CA") == 0) {

@@ -97,14 +97,27 @@ static const struct wire_member *member_of(const struct madrmpp_sa_query *query,
     return name ? sa_layout_member(sa_layout_of(query->type), name) : NULL;
 }
 
+/* Takes back what an earlier option has asked for. */
+static void match_any(struct madrmpp_sa_query *query, const struct wire_member *member)
+{
+    query->components &=
+        ~sa_layout_components(sa_layout_of(query->type), member->offset, member->size);
+}
+
 static void apply(struct madrmpp_sa_query *query, const struct wire_member *member,
                   unsigned int traits, uint64_t value)
 {
-    if (!member || !(value || traits & ZERO_COUNTS))
+    if (!member)
         return;
-    if (traits & HAS_SELECTOR)
-        sa_set_filter(query, member - 1, value >> SELECTOR_SHIFT);
+
+    const struct wire_member *first = traits & HAS_SELECTOR ? member - 1 : member;
+    if (first != member)
+        sa_set_filter(query, first, value >> SELECTOR_SHIFT);
     sa_set_filter(query, member, value);
+    if (!value && !(traits & ZERO_COUNTS)) {
+        match_any(query, first);
+        match_any(query, member);
+    }
 }
 
 static bool take_gid(struct madrmpp_sa_query *query, const struct wire_member *member,
@@ -118,6 +131,8 @@ static bool take_gid(struct madrmpp_sa_query *query, const struct wire_member *m
     }
     if (madrmpp_gid_prefix(gid) || madrmpp_gid_guid(gid))
         madrmpp_sa_select(query, gid, sizeof *gid);
+    else
+        match_any(query, member);
     return true;
 }
 

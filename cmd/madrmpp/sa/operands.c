@@ -97,6 +97,11 @@ static int take_operand(struct sa_command *command, struct madrmpp_sa_query *que
     char *slash;
     int status = EXIT_SUCCESS;
 
+    /* A script's unset variable must not select every record. */
+    if (!*text && members[0]) {
+        cli_fail("'' is not a valid %s", members[0]);
+        return EINVAL;
+    }
     while (!parts[MAX_PARTS - 1] && (slash = strrchr(text, '/')) &&
            (!slash[1] || sa_parse_c_number(slash + 1, &number))) {
         *slash = '\0';
