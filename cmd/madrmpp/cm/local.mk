@@ -1,4 +1,5 @@
 bin_PROGRAMS += bin/madrmpp-cm
+EXTRA_bin_madrmpp_DEPENDENCIES = bin/madrmpp-cm$(EXEEXT)
 bin_madrmpp_cm_LDADD = cmd/common/libcli.la cm_router/libstream.la $(LIBRARY_PARTS)
 bin_madrmpp_cm_SOURCES = \
 	cmd/madrmpp/endpoint.c \
