@@ -42,6 +42,5 @@ pkginclude_HEADERS += \
 dist_man_MANS += \
 	man/madrmpp_cache.3 \
 	man/madrmpp_explain.3 \
-	man/madrmpp_path.3 \
 	man/madrmpp_records.3 \
 	man/madrmpp_sa.3
