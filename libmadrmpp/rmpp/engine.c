@@ -49,8 +49,7 @@ void madrmpp_rmpp_free(struct madrmpp_rmpp *engine)
     while (!TAILQ_EMPTY(&engine->queues[QUEUE_ALL]))
         transfer_free(TAILQ_FIRST(&engine->queues[QUEUE_ALL]));
     free(engine->lent.bytes);
-    while (engine->common.spare_count)
-        free(engine->common.spares[--engine->common.spare_count].bytes);
+    receiver_free_spares(&engine->common);
     free(engine);
 }
 

@@ -144,6 +144,13 @@ static inline bool transfer_needs_waits(const struct madrmpp_transfer *transfer)
     return transfer->timeout_ms && transfer->engine->common.options.device == MADRMPP_DEVICE_UMAD;
 }
 
+/* A request in pieces whose sender has yet to hear that all of it has come. */
+static inline bool transfer_can_be_refused(const struct madrmpp_transfer *transfer)
+{
+    return transfer->kind == REQUEST_IN && transfer->receiver.streams && !transfer->error &&
+           transfer->receiver.acked < transfer->receiver.received;
+}
+
 bool transfer_has_output(const struct madrmpp_transfer *transfer);
 bool transfer_has_event(const struct madrmpp_transfer *transfer);
 void transfer_run_timer(struct madrmpp_transfer *transfer, uint64_t now);

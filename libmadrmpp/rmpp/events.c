@@ -46,6 +46,8 @@ static bool next_event(struct madrmpp_rmpp *engine, struct madrmpp_transfer *tra
 {
     if (engine->lent.bytes)
         receiver_recycle(&engine->common, &engine->lent);
+    if (engine->reporter && engine->reporter->paused && !engine->reporter->reports)
+        madrmpp_transfer_pause(engine->reporter, false);
     transfer_hold(&engine->reporter, transfer);
     if (transfer)
         report(transfer, event);
@@ -65,6 +67,10 @@ bool madrmpp_transfer_event(struct madrmpp_transfer *transfer, struct madrmpp_ev
 void madrmpp_transfer_pause(struct madrmpp_transfer *transfer, bool paused)
 {
     transfer->paused = paused;
+    if (!transfer->reports && transfer_can_be_refused(transfer)) {
+        transfer->receiver.holds_last_ack = paused;
+        transfer->receiver.acks_due = 1;
+    }
     transfer_settle(transfer);
 }
 

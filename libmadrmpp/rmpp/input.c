@@ -122,6 +122,13 @@ static void take_segment(struct madrmpp_transfer *transfer, const uint8_t *mad, 
     }
 }
 
+/* Linux tells transfers apart by these too, so its programs may give two of them one TID. */
+static bool is_other_message(const struct madrmpp_transfer *transfer, const uint8_t *mad)
+{
+    return wire_get(mad, MAD_METHOD) != wire_get(transfer->header, MAD_METHOD) ||
+           wire_get(mad, MAD_CLASS_VERSION) != wire_get(transfer->header, MAD_CLASS_VERSION);
+}
+
 static void take_data(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
                       const uint8_t *mad, uint64_t now)
 {
@@ -130,8 +137,10 @@ static void take_data(struct madrmpp_rmpp *engine, const struct madrmpp_address 
         table_find(engine, is_response ? REQUEST_OUT : REQUEST_IN, peer, mad);
 
     engine->common.counters.segments_received++;
-    if (!transfer || !transfer->receiver.window_last) {
-        if (!wire_get(mad, RMPP_FIRST) || engine->is_closing) {
+    if (!transfer || !transfer->receiver.window_last || is_other_message(transfer, mad)) {
+        const bool must_wait = is_open(transfer) && transfer->receiver.window_last;
+
+        if (!wire_get(mad, RMPP_FIRST) || must_wait || engine->is_closing) {
             drop(engine);
             return;
         }

@@ -35,8 +35,16 @@ void receiver_start(struct rmpp_receiver *receiver, const uint8_t *first, bool s
     receiver->total = rmpp_declared_bytes(receiver->declared, receiver->header_size);
 }
 
-static void drop_early(struct rmpp_receiver *receiver)
+static size_t early_size(const struct rmpp_common *common)
 {
+    return (size_t)common->options.window * MAD_SIZE;
+}
+
+static void drop_early(struct rmpp_receiver *receiver, struct rmpp_common *common)
+{
+    if (!receiver->early)
+        return;
+    common->held_bytes -= early_size(common);
     free(receiver->early);
     receiver->early = NULL;
     receiver->early_count = 0;
@@ -46,7 +54,7 @@ void receiver_release(struct rmpp_receiver *receiver, struct rmpp_common *common
 {
     common->held_bytes -= receiver->buffer.capacity;
     receiver_recycle(common, &receiver->buffer);
-    drop_early(receiver);
+    drop_early(receiver, common);
     receiver->steady_last = 0;
 }
 
@@ -58,6 +66,12 @@ void receiver_recycle(struct rmpp_common *common, struct rmpp_buffer *buffer)
     else
         free(buffer->bytes);
     *buffer = (struct rmpp_buffer){0};
+}
+
+void receiver_free_spares(struct rmpp_common *common)
+{
+    while (common->spare_count)
+        free(common->spares[--common->spare_count].bytes);
 }
 
 /* Faulting in small pages would cost ten times as much as the copy. */
@@ -156,13 +170,23 @@ static uint8_t *early_slot(const struct rmpp_receiver *receiver, const struct rm
     return receiver->early[number % common->options.window];
 }
 
+/* Only from the first half of the budget: the rest is for data that has come in order. */
+static bool make_early_room(struct rmpp_receiver *receiver, struct rmpp_common *common)
+{
+    if (common->held_bytes + early_size(common) > common->options.max_held_bytes / 2 ||
+        !(receiver->early = calloc(1, early_size(common))))
+        return false;
+    common->held_bytes += early_size(common);
+    return true;
+}
+
 /* Without memory for it, an early segment is simply lost. */
 static void keep_early(struct rmpp_receiver *receiver, struct rmpp_common *common,
                        const uint8_t *mad)
 {
     const uint32_t number = wire_get32(mad, RMPP_SEGMENT);
 
-    if (!receiver->early && !(receiver->early = calloc(common->options.window, MAD_SIZE)))
+    if (!receiver->early && !make_early_room(receiver, common))
         return;
 
     uint8_t *slot = early_slot(receiver, common, number);
@@ -239,7 +263,7 @@ int receiver_take(struct rmpp_receiver *receiver, struct rmpp_common *common, co
     if (error || (error = append_early(receiver, common)))
         return error;
     if (receiver->complete)
-        drop_early(receiver);
+        drop_early(receiver, common);
     if (receiver->complete || receiver->received >= next_ack(receiver, common))
         receiver->acks_due = MAX(receiver->acks_due, 1);
     update_steady(receiver, common);

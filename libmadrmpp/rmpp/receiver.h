@@ -39,6 +39,7 @@ struct rmpp_buffer receiver_hand_over(struct rmpp_receiver *receiver, struct rmp
 
 /* Takes back such a buffer. */
 void receiver_recycle(struct rmpp_common *common, struct rmpp_buffer *buffer);
+void receiver_free_spares(struct rmpp_common *common);
 
 static inline void receiver_take_steady(struct rmpp_receiver *receiver, const uint8_t *mad)
 {

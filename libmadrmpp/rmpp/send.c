@@ -137,11 +137,7 @@ int madrmpp_transfer_finish(struct madrmpp_transfer *transfer)
 
 void madrmpp_transfer_cancel(struct madrmpp_transfer *transfer)
 {
-    const struct rmpp_receiver *receiver = &transfer->receiver;
-    const bool can_still_refuse = transfer->kind == REQUEST_IN && receiver->streams &&
-                                  !transfer->error && receiver->acked < receiver->received;
-
-    if (transfer->phase == RECEIVING || can_still_refuse)
+    if (transfer->phase == RECEIVING || transfer_can_be_refused(transfer))
         transfer_abort(transfer, MADRMPP_ERR_STOPPED);
     else if (transfer->phase == SENDING && transfer->sender.highest)
         transfer_abort(transfer, MADRMPP_ERR_ABORTED);

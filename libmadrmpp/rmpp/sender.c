@@ -222,6 +222,25 @@ static void repair_gap(struct rmpp_sender *sender)
     sender->repaired = sender->acked + 1;
 }
 
+/* A receiver may wait for half its window or more before it acknowledges, so a stream's ring must
+ * hold that much. Without memory for it, each timeout moves the stream on. */
+static void fit_ring_to_window(struct rmpp_sender *sender)
+{
+    const uint32_t window = rmpp_min(sender->window_last - sender->acked, RMPP_MAX_WINDOW);
+
+    while (!sender->finished && sender->slot_mask + 1 < window) {
+        const size_t size = ((size_t)sender->slot_mask + 1) * segment_size(sender);
+        uint8_t *ring = realloc(sender->copy, 2 * size);
+
+        if (!ring)
+            return;
+        /* Each segment's new slot is its old one, in one half or the other. */
+        memcpy(ring + size, ring, size);
+        sender->data = sender->copy = ring;
+        sender->slot_mask = 2 * sender->slot_mask + 1;
+    }
+}
+
 int sender_take_ack(struct rmpp_sender *sender, struct rmpp_common *common, const uint8_t *ack,
                     uint64_t now)
 {
@@ -246,6 +265,7 @@ int sender_take_ack(struct rmpp_sender *sender, struct rmpp_common *common, cons
         sender->repair = 0;
         sender->timer_start = now;
         reset_wait(sender);
+        fit_ring_to_window(sender);
     }
     if (shows_gap && number && number < sender->highest)
         repair_gap(sender);

@@ -77,6 +77,11 @@ receive s1h3 --out /dev/full
 expect_error "RMPP STOP" send s1h3 small
 expect_refusal "No space left"
 
+# So does a last piece that waits for a full pipe, whose reader then goes away.
+(head -c 65536 file && on s1h3 madrmpp rmpp recv --linger 0 2>recv.log) | (sleep 0.7) &
+expect_error "RMPP STOP" send s1h3 small
+wait $! || true
+
 mkfifo source
 exec 3<>source
 receive s1h3 --out out/file

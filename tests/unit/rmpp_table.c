@@ -46,6 +46,27 @@ START_TEST(a_strangers_segment_does_not_join_a_run)
 }
 END_TEST
 
+START_TEST(another_method_with_the_same_tid_is_another_message)
+{
+    push_data(1, FIRST, 0);
+    expect_ack(1, 65);
+    bench.method = GET;
+    push_data(1, FIRST, 0);
+    push_data(2, LAST, 9);
+    expect_silence();
+    expect_no_event();
+
+    bench.method = SEND;
+    push_data(2, LAST, 5);
+    expect_ack(2, 65);
+    expect_message(MADRMPP_EVENT_REQUEST, 217);
+    bench.method = GET;
+    push_data(1, FIRST | LAST, 9);
+    expect_ack(1, 1);
+    expect_message(MADRMPP_EVENT_REQUEST, 5);
+}
+END_TEST
+
 START_TEST(a_plain_request_is_repeated_and_times_out)
 {
     const uint64_t start = bench.now;
@@ -260,6 +281,23 @@ START_TEST(memory_follows_the_data_and_has_a_limit)
 }
 END_TEST
 
+START_TEST(segments_after_a_gap_count_as_held)
+{
+    bench.options.max_held_bytes = 200000;
+    restart();
+
+    int kept = 0;
+    for (bench.tid = 0; bench.tid < 50; bench.tid++) {
+        push_data(1, FIRST, 0);
+        expect_ack(1, 65);
+        push_data(3, 0, 0);
+        kept += madrmpp_rmpp_deadline(bench.engine) == 0;
+        drain();
+    }
+    ck_assert(kept > 0 && kept * 64 * MADRMPP_MAD_SIZE <= 200000);
+}
+END_TEST
+
 START_TEST(a_paused_reader_closes_the_window_and_opens_it_again)
 {
     bench.options.stream_requests = true;
@@ -309,6 +347,20 @@ START_TEST(a_streams_last_ack_waits_for_its_reader)
 }
 END_TEST
 
+START_TEST(a_pause_puts_the_last_ack_off_until_the_next_event)
+{
+    bench.options.stream_requests = true;
+    restart();
+    push_data(1, FIRST | LAST, 5);
+    madrmpp_transfer_pause(expect_event(MADRMPP_EVENT_REQUEST).transfer, true);
+    expect_ack(0, 1);
+    push_data(1, FIRST | LAST, 5);
+    expect_ack(0, 1);
+    expect_no_event();
+    expect_ack(1, 1);
+}
+END_TEST
+
 START_TEST(a_writer_is_held_back_and_outlasts_a_closed_window)
 {
     static const uint8_t data[1000000];
@@ -328,6 +380,30 @@ START_TEST(a_writer_is_held_back_and_outlasts_a_closed_window)
     push_ack(3, 3);
     expect_event(MADRMPP_EVENT_WRITABLE);
     ck_assert_int_eq(madrmpp_transfer_write(transfer, data, sizeof data), 2 * 216);
+}
+END_TEST
+
+START_TEST(a_stream_fills_a_large_window)
+{
+    static uint8_t data[5000 * 216];
+    struct madrmpp_transfer *transfer = send_rmpp(
+        0, (struct madrmpp_message){.flags = MADRMPP_SEND_MORE | MADRMPP_SEND_UNDECLARED});
+    size_t written = 0;
+
+    for (size_t i = 0; i < sizeof data; i++)
+        data[i] = pattern_byte(i);
+    written += madrmpp_transfer_write(transfer, data, sizeof data);
+    expect_segments(1, 1);
+    push_ack(1, 300);
+    expect_segments(2, 300);
+    push_ack(300, 300);
+    written += madrmpp_transfer_write(transfer, data + written, sizeof data - written);
+    push_ack(300, 300 + 4096);
+    madrmpp_transfer_write(transfer, data + written, sizeof data - written);
+    for (uint32_t segment = 301; segment <= 300 + 4090; segment++) {
+        expect_segments(segment, segment);
+        ck_assert(!memcmp(bench.mad + 40, data + (segment - 1) * 216, 216));
+    }
 }
 END_TEST
 
@@ -438,6 +514,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, transfers_are_told_apart_by_lid_gid_class_and_tid);
     tcase_add_loop_test(tests, a_strangers_segment_does_not_join_a_run, 1, 6);
+    tcase_add_test(tests, another_method_with_the_same_tid_is_another_message);
     tcase_add_test(tests, a_plain_request_is_repeated_and_times_out);
     tcase_add_loop_test(tests, a_response_matches_on_the_peer_and_the_low_half_of_the_tid, 0, 2);
     tcase_add_test(tests, a_response_that_has_begun_outlasts_the_request_timeout);
@@ -449,9 +526,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, transfers_past_the_count_limits_are_stopped);
     tcase_add_test(tests, finished_transfers_are_remembered_only_up_to_the_limit);
     tcase_add_test(tests, memory_follows_the_data_and_has_a_limit);
+    tcase_add_test(tests, segments_after_a_gap_count_as_held);
     tcase_add_test(tests, a_paused_reader_closes_the_window_and_opens_it_again);
     tcase_add_loop_test(tests, a_streams_last_ack_waits_for_its_reader, 0, 2);
+    tcase_add_test(tests, a_pause_puts_the_last_ack_off_until_the_next_event);
     tcase_add_test(tests, a_writer_is_held_back_and_outlasts_a_closed_window);
+    tcase_add_test(tests, a_stream_fills_a_large_window);
     tcase_add_test(tests, bad_messages_and_options_are_refused);
     tcase_add_loop_test(tests, random_traffic_leaves_nothing_behind, 0, 4);
     tcase_add_test(tests, timers_come_due_in_order);

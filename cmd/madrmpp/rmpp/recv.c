@@ -45,17 +45,20 @@ static int store(struct download *download, const uint8_t *data, size_t size)
     return size ? -EINTR : 0;
 }
 
-/* The last ACK has not gone yet, so the sender too learns of a failure here. */
+/* The pause keeps the last ACK back, so the sender too learns of a failure here. */
 static int take_piece(struct download *download, const struct madrmpp_event *event)
 {
-    int error = store(download, event->data, event->data_length);
+    madrmpp_transfer_pause(event->transfer, true);
 
+    int error = store(download, event->data, event->data_length);
     download->received += event->data_length;
     progress_update(&download->progress, download->received, event->total_bytes);
     if (!error && event->type == MADRMPP_EVENT_REQUEST)
         error = download->write_error = outfile_commit(&download->out);
     if (error)
         madrmpp_transfer_cancel(event->transfer);
+    else
+        madrmpp_transfer_pause(event->transfer, false);
     return error;
 }
 

@@ -185,7 +185,8 @@ ptrdiff_t madrmpp_transfer_write(struct madrmpp_transfer *transfer, const void *
 /* Marks the end of the data. Returns 0, -EPIPE, or -EMSGSIZE short of the declared length. */
 int madrmpp_transfer_finish(struct madrmpp_transfer *transfer);
 
-/* Holds back a stream's pieces, and so its sender, or lets them come again. */
+/* Holds back a stream's pieces, and so its sender, or lets them come again. Straight after a
+ * request's final event, it holds back the last ACK, at most until the next event is asked for. */
 void madrmpp_transfer_pause(struct madrmpp_transfer *transfer, bool paused);
 
 void madrmpp_transfer_set_context(struct madrmpp_transfer *transfer, void *context);
