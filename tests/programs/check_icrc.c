@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "fabric/keeper/frame.h"
+#include "libmadrmpp/wire/erf.h"
 
 enum {
-    ERF_SIZE = 16,
     ETHERNET_SIZE = 14,
     UDP_SIZE = 8,
     UDP_CHECKSUM = 6
