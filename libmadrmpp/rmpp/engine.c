@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+enum {
+    CACHE_LINE_SIZE = 64
+};
+
 struct madrmpp_rmpp_options madrmpp_rmpp_defaults(void)
 {
     return (struct madrmpp_rmpp_options){
@@ -39,7 +43,13 @@ int madrmpp_rmpp_new(const struct madrmpp_rmpp_options *options, struct madrmpp_
     (*engine)->common.options = options ? *options : madrmpp_rmpp_defaults();
     for (enum transfer_queue queue = 0; queue < QUEUE_COUNT; queue++)
         TAILQ_INIT(&(*engine)->queues[queue]);
-    return 0;
+
+    const int error = table_open(*engine);
+    if (error) {
+        free(*engine);
+        *engine = NULL;
+    }
+    return error;
 }
 
 void madrmpp_rmpp_free(struct madrmpp_rmpp *engine)
@@ -48,6 +58,7 @@ void madrmpp_rmpp_free(struct madrmpp_rmpp *engine)
         return;
     while (!TAILQ_EMPTY(&engine->queues[QUEUE_ALL]))
         transfer_free(TAILQ_FIRST(&engine->queues[QUEUE_ALL]));
+    table_close(engine);
     free(engine->lent.bytes);
     receiver_free_spares(&engine->common);
     free(engine);
@@ -76,6 +87,15 @@ static uint64_t linger_deadline(const struct madrmpp_rmpp *engine)
     return oldest->active_at + engine->common.options.linger_ms * MILLISECOND;
 }
 
+/* A busy server forgets one receiver for each new one, long after it has left the cache. */
+static void prefetch_oldest(const struct madrmpp_rmpp *engine)
+{
+    const struct madrmpp_transfer *oldest = TAILQ_FIRST(&engine->queues[QUEUE_LINGERING]);
+
+    for (size_t at = 0; oldest && at < sizeof *oldest; at += CACHE_LINE_SIZE)
+        __builtin_prefetch((const char *)oldest + at, 1);
+}
+
 void engine_forget(struct madrmpp_rmpp *engine, uint64_t now)
 {
     while (engine->lingering > engine->common.options.max_transfers ||
@@ -84,6 +104,7 @@ void engine_forget(struct madrmpp_rmpp *engine, uint64_t now)
 
         table_remove(oldest);
         transfer_settle(oldest);
+        prefetch_oldest(engine);
     }
 }
 

@@ -36,6 +36,11 @@ struct transfer_key {
     struct peer_key peer;
 };
 
+struct table_entry {
+    struct transfer_key key;
+    UT_hash_handle hh;
+};
+
 struct peer_count {
     struct peer_key key;
     uint32_t transfers;
@@ -82,8 +87,7 @@ struct madrmpp_transfer {
     struct peer_count *peer_count;
     struct timer timer;
     TAILQ_ENTRY(madrmpp_transfer) links[QUEUE_COUNT];
-    struct transfer_key key;
-    UT_hash_handle hh;
+    struct table_entry entry;
 };
 
 enum {
@@ -99,9 +103,11 @@ struct madrmpp_rmpp {
     struct madrmpp_transfer *reporter; /* Of the last event. */
     struct rmpp_buffer lent;           /* To the last event. */
     struct rmpp_common common;
-    struct madrmpp_transfer *table;
+    struct table_entry *table;
+    struct table_entry anchor;      /* Of no transfer. uthash frees a table whenever it is empty. */
     struct madrmpp_transfer *found; /* By the last look-up. */
     struct peer_count *peers;
+    struct peer_count *last_peer; /* Stays when its count is 0, for the same reason. */
     struct timers timers;
     TAILQ_HEAD(, madrmpp_transfer) queues[QUEUE_COUNT];
     uint32_t outgoing;
@@ -111,6 +117,10 @@ struct madrmpp_rmpp {
     bool is_closing;
     bool defers_timers; /* Set while the answers that they wait for may lie unread. */
 };
+
+/* Returns 0 or -ENOMEM. */
+int table_open(struct madrmpp_rmpp *engine);
+void table_close(struct madrmpp_rmpp *engine);
 
 struct madrmpp_transfer *table_find(struct madrmpp_rmpp *engine, enum transfer_kind kind,
                                     const struct madrmpp_address *peer, const uint8_t *mad);
@@ -151,7 +161,6 @@ static inline bool transfer_can_be_refused(const struct madrmpp_transfer *transf
            transfer->receiver.acked < transfer->receiver.received;
 }
 
-bool transfer_has_output(const struct madrmpp_transfer *transfer);
 bool transfer_has_event(const struct madrmpp_transfer *transfer);
 void transfer_run_timer(struct madrmpp_transfer *transfer, uint64_t now);
 

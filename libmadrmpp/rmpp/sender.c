@@ -288,13 +288,3 @@ int sender_time_out(struct rmpp_sender *sender, struct rmpp_common *common)
     sender->wait = MIN(2 * sender->wait, sender->max_wait);
     return 0;
 }
-
-uint64_t sender_deadline(const struct rmpp_sender *sender)
-{
-    const bool lacks_data = sender->acked == sender->ready;
-
-    if (!sender->highest || sender_has_output(sender))
-        return NEVER;
-    /* A stream whose source is quiet only has to keep its receiver from giving up. */
-    return sender->timer_start + (lacks_data ? sender->max_wait : sender->wait);
-}

@@ -52,8 +52,6 @@ int sender_take_ack(struct rmpp_sender *sender, struct rmpp_common *common, cons
                     uint64_t now);
 int sender_time_out(struct rmpp_sender *sender, struct rmpp_common *common);
 
-uint64_t sender_deadline(const struct rmpp_sender *sender);
-
 static inline uint32_t sender_limit(const struct rmpp_sender *sender)
 {
     return rmpp_min(rmpp_min(sender->ready, sender->window_last), sender->acked + RMPP_MAX_WINDOW);
@@ -62,6 +60,16 @@ static inline uint32_t sender_limit(const struct rmpp_sender *sender)
 static inline bool sender_has_output(const struct rmpp_sender *sender)
 {
     return sender->repair || sender->next <= sender_limit(sender);
+}
+
+static inline uint64_t sender_deadline(const struct rmpp_sender *sender)
+{
+    const bool lacks_data = sender->acked == sender->ready;
+
+    if (!sender->highest || sender_has_output(sender))
+        return NEVER;
+    /* A stream whose source is quiet only has to keep its receiver from giving up. */
+    return sender->timer_start + (lacks_data ? sender->max_wait : sender->wait);
 }
 
 static inline bool sender_is_done(const struct rmpp_sender *sender)

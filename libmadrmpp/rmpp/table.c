@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
-/* With many transfers, each step along a chain misses the cache, so chains are kept short. */
-#undef HASH_BKT_CAPACITY_THRESH
-#define HASH_BKT_CAPACITY_THRESH 5U
+enum {
+    TIDS_IN_A_RUN = 64,
+    BUCKETS_PER_ENTRY = 4,
+};
 
 static inline struct transfer_key make_key(const struct madrmpp_rmpp *engine,
                                            enum transfer_kind kind,
@@ -35,21 +36,67 @@ static bool same_key(const struct transfer_key *one, const struct transfer_key *
            one->peer.gid[1] == other->peer.gid[1];
 }
 
+/* TIDs count up, so each run of them gets neighbouring buckets, which share cache lines. */
+static unsigned hash_of(struct transfer_key key)
+{
+    const uint64_t place = key.tid % TIDS_IN_A_RUN;
+
+    key.tid -= place;
+    return (unsigned)(XXH3_64bits(&key, sizeof key) + place);
+}
+
+static struct madrmpp_transfer *find(struct madrmpp_rmpp *engine, const struct transfer_key *key,
+                                     unsigned hash)
+{
+    struct table_entry *entry;
+
+    HASH_FIND_BYHASHVALUE(hh, engine->table, key, sizeof *key, hash, entry);
+    return entry ? (struct madrmpp_transfer *)((char *)entry -
+                                               offsetof(struct madrmpp_transfer, entry))
+                 : NULL;
+}
+
+int table_open(struct madrmpp_rmpp *engine)
+{
+    engine->anchor.key.kind_class_and_qpn = UINT64_MAX;
+    HASH_ADD(hh, engine->table, key, sizeof engine->anchor.key, &engine->anchor);
+    return engine->anchor.hh.tbl ? 0 : -ENOMEM;
+}
+
+void table_close(struct madrmpp_rmpp *engine)
+{
+    HASH_CLEAR(hh, engine->table);
+    HASH_CLEAR(hh, engine->peers);
+    free(engine->last_peer);
+}
+
 struct madrmpp_transfer *table_find(struct madrmpp_rmpp *engine, enum transfer_kind kind,
                                     const struct madrmpp_address *peer, const uint8_t *mad)
 {
     const struct transfer_key key = make_key(engine, kind, peer, mad);
 
-    if (!engine->found || !same_key(&key, &engine->found->key))
-        HASH_FIND(hh, engine->table, &key, sizeof key, engine->found);
+    if (!engine->found || !same_key(&key, &engine->found->entry.key))
+        engine->found = find(engine, &key, hash_of(key));
     return engine->found;
+}
+
+/* Each step along a chain misses the cache, and uthash would let chains grow to ten. */
+static int keep_chains_short(UT_hash_table *table)
+{
+    int lacks_memory = 0;
+
+    if (table->num_items >= table->num_buckets / BUCKETS_PER_ENTRY)
+        HASH_EXPAND_BUCKETS(hh, table, lacks_memory);
+    return lacks_memory ? -ENOMEM : 0;
 }
 
 int table_add(struct madrmpp_transfer *transfer)
 {
     struct madrmpp_rmpp *engine = transfer->engine;
-    struct madrmpp_transfer *old =
-        table_find(engine, transfer->kind, &transfer->peer, transfer->header);
+    const struct transfer_key key =
+        make_key(engine, transfer->kind, &transfer->peer, transfer->header);
+    const unsigned hash = hash_of(key);
+    struct madrmpp_transfer *old = find(engine, &key, hash);
 
     if (old && old->phase != ENDED)
         return -EEXIST;
@@ -57,9 +104,11 @@ int table_add(struct madrmpp_transfer *transfer)
         table_remove(old);
         transfer_settle(old);
     }
-    transfer->key = make_key(engine, transfer->kind, &transfer->peer, transfer->header);
-    HASH_ADD(hh, engine->table, key, sizeof transfer->key, transfer);
-    transfer->in_table = transfer->hh.tbl;
+    if (keep_chains_short(engine->anchor.hh.tbl))
+        return -ENOMEM;
+    transfer->entry.key = key;
+    HASH_ADD_BYHASHVALUE(hh, engine->table, key, sizeof key, hash, &transfer->entry);
+    transfer->in_table = transfer->entry.hh.tbl;
     if (!transfer->in_table)
         return -ENOMEM;
     engine->found = transfer;
@@ -69,29 +118,45 @@ int table_add(struct madrmpp_transfer *transfer)
 void table_remove(struct madrmpp_transfer *transfer)
 {
     if (transfer->in_table)
-        HASH_DEL(transfer->engine->table, transfer);
+        HASH_DEL(transfer->engine->table, &transfer->entry);
     if (transfer->engine->found == transfer)
         transfer->engine->found = NULL;
     transfer->in_table = false;
 }
 
+static void drop_if_idle(struct madrmpp_rmpp *engine, struct peer_count *count)
+{
+    if (!count || count->transfers || count == engine->last_peer)
+        return;
+    HASH_DEL(engine->peers, count);
+    free(count);
+}
+
+static struct peer_count *count_for(struct madrmpp_rmpp *engine, const struct peer_key *key)
+{
+    struct peer_count *count;
+
+    HASH_FIND(hh, engine->peers, key, sizeof *key, count);
+    if (count || !(count = calloc(1, sizeof *count)))
+        return count;
+    count->key = *key;
+    HASH_ADD(hh, engine->peers, key, sizeof count->key, count);
+    if (count->hh.tbl)
+        return count;
+    free(count);
+    return NULL;
+}
+
 int table_join_peer(struct madrmpp_transfer *transfer)
 {
     struct madrmpp_rmpp *engine = transfer->engine;
-    struct peer_count *count;
+    struct peer_count *before = engine->last_peer;
+    struct peer_count *count = count_for(engine, &transfer->entry.key.peer);
 
-    HASH_FIND(hh, engine->peers, &transfer->key.peer, sizeof count->key, count);
-    if (!count) {
-        if (!(count = calloc(1, sizeof *count)))
-            return -ENOMEM;
-        count->key = transfer->key.peer;
-        HASH_ADD(hh, engine->peers, key, sizeof count->key, count);
-        if (!count->hh.tbl) {
-            free(count);
-            return -ENOMEM;
-        }
-    }
-    transfer->peer_count = count;
+    if (!count)
+        return -ENOMEM;
+    transfer->peer_count = engine->last_peer = count;
+    drop_if_idle(engine, before);
     return ++count->transfers > engine->common.options.max_peer_transfers
                ? MADRMPP_ERR_TOO_MANY_TRANSFERS
                : 0;
@@ -102,8 +167,6 @@ void table_leave_peer(struct madrmpp_transfer *transfer)
     struct peer_count *count = transfer->peer_count;
 
     transfer->peer_count = NULL;
-    if (!count || --count->transfers)
-        return;
-    HASH_DEL(transfer->engine->peers, count);
-    free(count);
+    if (count && !--count->transfers)
+        drop_if_idle(transfer->engine, count);
 }

@@ -53,7 +53,8 @@ void transfer_count_in(struct madrmpp_transfer *transfer, uint32_t *tally)
     transfer->tally = tally;
 }
 
-void transfer_enqueue(struct madrmpp_transfer *transfer, enum transfer_queue queue, bool queued)
+inline void transfer_enqueue(struct madrmpp_transfer *transfer, enum transfer_queue queue,
+                             bool queued)
 {
     if (transfer->queued[queue] == queued)
         return;
@@ -95,14 +96,14 @@ void transfer_abort(struct madrmpp_transfer *transfer, int error)
     transfer->verdict_due = true;
 }
 
-bool transfer_has_output(const struct madrmpp_transfer *transfer)
+static inline bool has_output(const struct madrmpp_transfer *transfer)
 {
     return transfer->verdict_due || transfer->turn_due || transfer->receiver.acks_due ||
            transfer->phase == SENDING_WHOLE ||
            (transfer->phase == SENDING && sender_has_output(&transfer->sender));
 }
 
-bool transfer_has_event(const struct madrmpp_transfer *transfer)
+inline bool transfer_has_event(const struct madrmpp_transfer *transfer)
 {
     switch (transfer->phase) {
     case SENDING:
@@ -146,7 +147,7 @@ static uint64_t total_deadline(const struct madrmpp_transfer *transfer)
     return transfer->started_at + transfer->engine->common.options.total_timeout_ms * MILLISECOND;
 }
 
-static uint64_t deadline(const struct madrmpp_transfer *transfer)
+static inline uint64_t deadline(const struct madrmpp_transfer *transfer)
 {
     const struct madrmpp_rmpp_options *options = &transfer->engine->common.options;
     const bool waits_for_reader = transfer->receiver.streams && transfer->paused;
@@ -213,17 +214,17 @@ static void linger(struct madrmpp_transfer *transfer)
 void transfer_settle(struct madrmpp_transfer *transfer)
 {
     struct madrmpp_rmpp *engine = transfer->engine;
-    const bool has_output = transfer_has_output(transfer);
+    const bool speaks = has_output(transfer);
 
     if (transfer->phase == ENDED && !transfer->reports) {
         linger(transfer);
-        if (!transfer->in_table && !has_output && engine->speaker != transfer &&
+        if (!transfer->in_table && !speaks && engine->speaker != transfer &&
             engine->reporter != transfer) {
             transfer_free(transfer);
             return;
         }
     }
-    transfer_enqueue(transfer, QUEUE_OUTPUT, has_output);
+    transfer_enqueue(transfer, QUEUE_OUTPUT, speaks);
     transfer_enqueue(transfer, QUEUE_EVENTS, transfer_has_event(transfer));
 
     /* Most deadlines move later with every MAD. Their timers stay, and are set again when due. */
