@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +32,8 @@ static mode_t new_file_mode(void)
     return DEFFILEMODE & ~mask;
 }
 
-/* In the same directory, so that a rename can finish it. */
+/* In the same directory, so that a rename can finish it. It has no name until then, so that even
+ * SIGKILL leaves nothing, unless the file system is one like NFS that cannot do that. */
 static int open_partial(struct outfile *file, mode_t mode)
 {
     const int directory = (int)(basename(file->path) - file->path);
@@ -40,7 +42,13 @@ static int open_partial(struct outfile *file, mode_t mode)
         PATH_MAX)
         return -ENAMETOOLONG;
     file->is_regular = true;
-    file->fd = mkostemp(file->partial, O_CLOEXEC);
+
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s.", directory, file->path);
+    file->fd = open(parent, O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    file->is_nameless = file->fd >= 0;
+    if (!file->is_nameless)
+        file->fd = mkostemp(file->partial, O_CLOEXEC);
     if (file->fd < 0)
         return -errno;
     fchmod(file->fd, mode);
@@ -69,11 +77,28 @@ int outfile_open(struct outfile *file, const char *path)
     return open_partial(file, status.st_mode & ACCESSPERMS);
 }
 
+/* linkat replaces no file, so the name is first a temporary one. */
+static int give_name(struct outfile *file)
+{
+    char self[32];
+
+    snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
+    snprintf(strrchr(file->partial, '-') + 1, sizeof "XXXXXX", "%06" PRIx32, arc4random() >> 8);
+    if (linkat(AT_FDCWD, self, AT_FDCWD, file->partial, AT_SYMLINK_FOLLOW) < 0)
+        return -errno;
+    file->is_nameless = false;
+    return 0;
+}
+
 int outfile_commit(struct outfile *file)
 {
     /* A reader sees the end now, and stdout stays a valid descriptor. */
     if (file->fd == STDOUT_FILENO)
         return freopen("/dev/null", "w", stdout) ? 0 : -errno;
+
+    const int error = file->is_nameless ? give_name(file) : 0;
+    if (error)
+        return error;
 
     const int closed = close(file->fd);
     file->fd = -1;
@@ -82,7 +107,9 @@ int outfile_commit(struct outfile *file)
 
 void outfile_discard(struct outfile *file)
 {
-    if (*file->partial)
+    if (file->is_nameless)
+        close(file->fd);
+    else if (*file->partial)
         unlink(file->partial);
     if (file->start >= 0 && ftruncate(file->fd, file->start) == 0)
         lseek(file->fd, file->start, SEEK_SET);

@@ -8,6 +8,7 @@
 
 struct outfile {
     int fd;
+    bool is_nameless;
     bool is_regular;  /* Writes never wait for a reader. */
     const char *name; /* For messages. */
     off_t start;      /* Of our data in a redirected stdout, or -1. */

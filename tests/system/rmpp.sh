@@ -36,8 +36,9 @@ expect_refusal() {
     expect_equal "files left" "$(ls -A out)" ""
 }
 
-has_partial_data() {
-    [[ -n $(find out -type f -size +0) ]]
+# has_open_output [TEST OF FIND]...: the file has no name yet.
+has_open_output() {
+    find "/proc/$receiver/fd" -lname "$(pwd -P)/out/*" -exec find -L {} "$@" \; 2>/dev/null | grep -q .
 }
 
 madfabric capture wire.pcap
@@ -87,16 +88,22 @@ exec 3<>source
 receive s1h3 --out out/file
 madfabric run --host s1h2 -- madrmpp rmpp send --to s1h3 source &
 head -c 10000 file >&3
-eventually has_partial_data
+eventually has_open_output -size +0
 expect_error "owns this management class" on s1h3 madrmpp rmpp recv
 expect_error "RMPP STOP" on s1h1 madrmpp rmpp send --to s1h3 small
 kill $!
 expect_refusal "ABORT 127"
 
+receive s1h3 --out out/file
+eventually has_open_output
+kill -KILL $receiver
+wait $receiver 2>/dev/null || true
+expect_equal "files left after SIGKILL" "$(ls -A out)" ""
+
 receive s1h3 >out/file
 send s1h3 source 2>send.log &
 head -c 10000 file >&3
-eventually has_partial_data
+eventually has_open_output -size +0
 kill $receiver
 ! wait $! || fail "the sender outlived its receiver"
 expect_match "the sender" "$(<send.log)" "RMPP STOP"
@@ -106,7 +113,7 @@ wait $receiver || true
 # The last ACK is lost: the receiver sleeps until the segment is there and the link drops all.
 rm out/file
 receive s1h3 --out out/file --linger 15000
-eventually compgen -G 'out/.*partial*' >/dev/null
+eventually has_open_output
 kill -STOP $receiver
 send s1h3 small &
 sleep 0.3
