@@ -14,6 +14,7 @@ include tests/topology.mk
 include tests/fabric.mk
 include tests/verbs.mk
 include tests/iwarp.mk
+include tests/fuzz.mk
 
 TESTS = $(SYSTEM_TESTS)
 if HAVE_CHECK

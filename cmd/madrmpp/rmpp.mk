@@ -15,7 +15,8 @@ bin_madrmpp_SOURCES += \
 bin_PROGRAMS += bin/madrmpp-decode
 bin_madrmpp_decode_LDADD = cmd/common/libcli.la $(LIBRARY_PARTS) $(IBMAD_LIBS) $(PCAP_LIBS) \
 	$(ZLIB_LIBS)
-bin_madrmpp_decode_SOURCES = \
+bin_madrmpp_decode_SOURCES = cmd/madrmpp/decode/main.c $(DECODE_SOURCES)
+DECODE_SOURCES = \
 	$(PRINT_SOURCES) \
 	cmd/madrmpp/lines.c \
 	cmd/madrmpp/decode/connections.c \
@@ -23,7 +24,6 @@ bin_madrmpp_decode_SOURCES = \
 	cmd/madrmpp/decode/frame.c \
 	cmd/madrmpp/decode/frame.h \
 	cmd/madrmpp/decode/json.c \
-	cmd/madrmpp/decode/main.c \
 	cmd/madrmpp/decode/report.h \
 	cmd/madrmpp/decode/text.c \
 	cmd/madrmpp/decode/trace.c \

@@ -3,18 +3,6 @@
 
 #include <infiniband/verbs.h>
 
-struct end_name {
-    struct station station;
-    uint32_t id;
-};
-
-struct connection_end {
-    struct end_name name;
-    struct connection *connection;
-    bool is_opener;
-    UT_hash_handle hh;
-};
-
 /* A repeated message does not take a connection back to an earlier stage. */
 static const struct {
     uint16_t attribute;

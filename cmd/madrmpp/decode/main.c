@@ -92,7 +92,7 @@ static bool read_packets(struct reader *reader, struct trace *trace)
 
 static int decode(pcap_t *capture, const char *path, bool as_json)
 {
-    static struct trace trace;
+    struct trace trace;
     struct reader reader = {.capture = capture};
 
     if (!frame_knows_link(pcap_datalink(capture)))
@@ -102,6 +102,7 @@ static int decode(pcap_t *capture, const char *path, bool as_json)
 
     const bool is_whole = read_packets(&reader, &trace);
     (as_json ? report_json : report_text)(&trace);
+    trace_free(&trace);
     if (fflush(stdout) != 0 || ferror(stdout))
         return cli_fail("cannot write the output: %s", strerror(errno));
     if (!is_whole)

@@ -30,6 +30,43 @@ void trace_start(struct trace *trace)
     STAILQ_INIT(&trace->violations);
 }
 
+static void free_transfers(struct trace *trace, struct transfer_list *list)
+{
+    for (struct transfer *transfer = STAILQ_FIRST(list), *next; transfer; transfer = next) {
+        next = STAILQ_NEXT(transfer, link);
+        receiver_release(&transfer->receiver, &trace->rules);
+        free(transfer);
+    }
+}
+
+#define FREE_LIST(list)                                                                            \
+    while (!STAILQ_EMPTY(list)) {                                                                  \
+        void *first = STAILQ_FIRST(list);                                                          \
+        STAILQ_REMOVE_HEAD(list, link);                                                            \
+        free(first);                                                                               \
+    }
+
+void trace_free(struct trace *trace)
+{
+    struct connection_end *end = trace->connection_ends;
+    struct connection *connection;
+
+    HASH_CLEAR(hh, trace->latest_transfers);
+    HASH_CLEAR(hh, trace->connection_ends);
+    for (struct connection_end *next; end; end = next) {
+        next = end->hh.next;
+        free(end);
+    }
+    STAILQ_FOREACH (connection, &trace->connections, link) {
+        FREE_LIST(&connection->steps)
+    }
+    FREE_LIST(&trace->connections)
+    FREE_LIST(&trace->violations)
+    free_transfers(trace, &trace->transfers);
+    free_transfers(trace, &trace->replies);
+    receiver_free_spares(&trace->rules);
+}
+
 void trace_violation(struct trace *trace, uint64_t packet, const char *text)
 {
     struct violation *violation = trace_allocate(sizeof *violation);

@@ -55,6 +55,18 @@ struct connection {
     STAILQ_ENTRY(connection) link;
 };
 
+struct end_name {
+    struct station station;
+    uint32_t id;
+};
+
+struct connection_end {
+    struct end_name name;
+    struct connection *connection;
+    bool is_opener;
+    UT_hash_handle hh;
+};
+
 struct violation {
     uint64_t packet;
     const char *text;
@@ -74,8 +86,8 @@ struct trace {
     struct rmpp_common rules;
 };
 
-/* The program ends soon after, so a trace is never freed. */
 void trace_start(struct trace *trace);
+void trace_free(struct trace *trace);
 void trace_take(struct trace *trace, const struct datagram *datagram);
 
 /* Returns zeroed memory, or ends the program with a message. */

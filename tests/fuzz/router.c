@@ -1,0 +1,176 @@
+/* Packets across three subnets, while SMPs change the ports and switches on their way. A packet is
+ * dropped for a reason, or arrives at the port that it names with a hop to spare. */
+#include <stdlib.h>
+
+#include <infiniband/umad_sm.h>
+
+#include "fabric/keeper/create.h"
+#include "fabric/keeper/frame.h"
+#include "fabric/router/flows.h"
+#include "fabric/state/qpn.h"
+#include "fabric/subnet/sma.h"
+#include "tests/fuzz/fuzz.h"
+
+enum {
+    LMC = 1,
+    LEARNING_QPNS = 4,
+};
+
+static struct fabric fabric;
+static struct port_state *saved_ports;
+static struct switch_state *saved_switches;
+static uint32_t end_port_count;
+
+static uint16_t lid_of(uint32_t port)
+{
+    return (port + 1) << LMC;
+}
+
+/* Has the switch behind this cable, and all behind that, send the LIDs back along it. */
+static void lead_back(uint32_t port, uint16_t lid) // NOLINT(misc-no-recursion): a small tree.
+{
+    const uint32_t peer = fabric.topology.ports[port].peer;
+    struct switch_state *state = peer == NO_INDEX ? NULL : switch_of(&fabric, peer);
+
+    if (!state || state->linear[lid])
+        return;
+    memset(&state->linear[lid], ~fabric.topology.ports[peer].number, 1 << LMC);
+    wire_put(state->info, SWITCH_LINEAR_TOP, lid_of(fabric.topology.port_count));
+
+    const struct topology_node *node = fabric_node_of(&fabric, peer);
+    for (uint32_t number = 1; number <= node->port_count; number++)
+        lead_back(node->first_port + number, lid);
+}
+
+static void bring_up(uint32_t port)
+{
+    const struct topology_port *cabled = &fabric.topology.ports[port];
+    uint8_t *info = fabric.ports[port].info;
+
+    if (cabled->peer == NO_INDEX)
+        return;
+    wire_put(info, PORT_STATE, STATE_ACTIVE);
+    if (switch_of(&fabric, port))
+        return;
+    wire_put(info, PORT_PREFIX, fabric.subnets[cabled->subnet].prefix);
+    wire_put(info, PORT_LID, lid_of(port));
+    wire_put(info, PORT_LMC, LMC);
+    lead_back(port, lid_of(port));
+    end_port_count++;
+}
+
+static void *copy_of(const void *bytes, size_t size)
+{
+    ck_assert(size);
+    return memcpy(malloc(size), bytes, size);
+}
+
+static void build(void)
+{
+    char error[TOPOLOGY_ERROR_SIZE];
+    struct topology topology;
+
+    ck_assert(topology_fat_tree(&topology, (struct fat_tree_size){2, 3, 2}, error));
+    ck_assert_int_eq(fabric_create(&fabric, &topology, (struct fabric_options){0}), 0);
+    for (uint32_t port = 0; port < topology.port_count; port++)
+        bring_up(port);
+    saved_ports = copy_of(fabric.ports, topology.port_count * sizeof *fabric.ports);
+    saved_switches =
+        copy_of(fabric.switches, fabric.header->switch_count * sizeof *fabric.switches);
+    topology_free(&topology);
+}
+
+static uint32_t draw_end_port(struct input *input)
+{
+    return fabric.end_ports[draw(input, 1) % end_port_count];
+}
+
+static void ask_agent(uint32_t port, uint8_t *mad)
+{
+    struct agent_request request = agent_request_from(&fabric, port, mad);
+
+    sma_answer(&request, mad);
+}
+
+/* Gets an attribute, damages it, and sets it again. */
+static void change_attribute(struct input *input)
+{
+    const uint32_t port = draw(input, 1) % fabric.topology.port_count;
+    uint8_t mad[MAD_SIZE] = {0};
+
+    if (fabric.topology.ports[port].subnet == NO_INDEX)
+        return;
+    wire_put(mad, MAD_CLASS_VERSION, 1);
+    wire_put(mad, MAD_ATTRIBUTE, UMAD_SM_ATTR_NODE_DESC + draw(input, 1) % 12);
+    wire_put(mad, MAD_MODIFIER, draw(input, 4));
+    ask_agent(port, mad);
+    damage(input, mad + SMP_DATA_OFFSET, ATTRIBUTE_SIZE);
+    wire_put(mad, MAD_METHOD, UMAD_METHOD_SET);
+    ask_agent(port, mad);
+}
+
+static void check_route(const struct route *route)
+{
+    const struct leg *last = route_last_leg(route);
+
+    ck_assert(route->leg_count >= 1 && route->leg_count <= MAX_LEGS);
+    if (route->drop || last->to_port == NO_INDEX)
+        return;
+    ck_assert_uint_eq(last->hop_limit, route->to.hop_limit - (route->leg_count - 1));
+    ck_assert(route->leg_count == 1 || (last->hop_limit && route->to.has_grh));
+    ck_assert(!route->to.has_grh || port_has_gid(&fabric, last->to_port, &route->to.gid));
+}
+
+static struct route send_packet(uint32_t from, uint32_t to, uint32_t through, struct input *input)
+{
+    struct madrmpp_address address = {
+        .qpn = QPN_BLOCK_SIZE + draw(input, 1) % LEARNING_QPNS,
+        .lid = port_lid(&fabric, through),
+        .hop_limit = 3,
+        .flow_label = draw(input, 1),
+        .gid = port_gid(&fabric, to),
+    };
+    const uint64_t choices = draw(input, 1);
+    const uint8_t bth[BTH_SIZE] = {0};
+    uint8_t frame[MAX_FRAME_SIZE];
+    struct route route;
+
+    if (choices & 1)
+        damage(input, &address, sizeof address);
+    address.has_grh = !(choices & 2);
+    route_find(&fabric, from, &address, choices & 4 ? draw(input, 2) : DEFAULT_PKEY, &route);
+    check_route(&route);
+    route_count(&fabric, &route, 1, sizeof bth);
+    for (uint32_t i = 0; i < route.leg_count; i++)
+        frame_build(&route, &route.legs[i],
+                    &(struct packet){.headers = bth, .payload = bth, .headers_size = sizeof bth},
+                    frame);
+    if (choices & 8 && !route.drop)
+        flows_learn(&fabric, &route, QPN_BLOCK_SIZE + (choices >> 4) % LEARNING_QPNS);
+    return route;
+}
+
+void fuzz(struct input *input)
+{
+    if (!fabric.header)
+        build();
+    memcpy(fabric.ports, saved_ports, fabric.topology.port_count * sizeof *fabric.ports);
+    memcpy(fabric.switches, saved_switches, fabric.header->switch_count * sizeof *fabric.switches);
+    for (uint32_t i = 0; i < LEARNING_QPNS; i++)
+        flows_forget(&fabric, QPN_BLOCK_SIZE + i);
+
+    /* Before the script has its say, a packet crosses both routers. */
+    const struct route across = send_packet(fabric.subnets[0].sm_port, fabric.subnets[2].sm_port,
+                                            fabric.end_ports[fabric.subnets[0].first_router_port],
+                                            &(struct input){input->at, 0});
+    ck_assert(!across.drop && across.leg_count == 3);
+    while (input->left) {
+        if (draw(input, 1) & 1) {
+            change_attribute(input);
+            continue;
+        }
+
+        const uint32_t from = draw_end_port(input), to = draw_end_port(input);
+        send_packet(from, to, draw_end_port(input), input);
+    }
+}
