@@ -130,8 +130,7 @@ static char *put_node_name(char *at, const struct template *template,
 
 static const struct madrmpp_node_record *node_at(const struct names *names, struct lid_name name)
 {
-    return name.place ? (const struct madrmpp_node_record *)names->nodes.records + name.place - 1
-                      : NULL;
+    return (const struct madrmpp_node_record *)names->nodes.records + name.place - 1;
 }
 
 static inline char *put_plain_name(char *at, const struct template *template, struct lid_name name)
@@ -139,6 +138,11 @@ static inline char *put_plain_name(char *at, const struct template *template, st
     at = memcpy(put_quote(at, template->quoting), node_at(template->names, name)->description,
                 MADRMPP_NAME_SIZE);
     return put_quote(at + name.plain_length, template->quoting);
+}
+
+static char *put_lid_name(char *at, const struct template *template, struct lid_name name)
+{
+    return put_node_name(at, template, name.place ? node_at(template->names, name) : NULL);
 }
 
 static char *put_bytes(char *at, const struct template *template, const struct template_step *step,
@@ -186,8 +190,7 @@ static char *put_decoded(char *at, const struct template *template, char style, 
     case 'T':
         return stpcpy(at, saquery_types[value <= MADRMPP_NODE_ROUTER ? value : 0]);
     default:
-        return put_node_name(
-            at, template, node_at(template->names, names_by_lid(template->names, (uint16_t)value)));
+        return put_lid_name(at, template, names_by_lid(template->names, (uint16_t)value));
     }
 }
 
