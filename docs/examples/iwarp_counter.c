@@ -49,6 +49,19 @@ static struct ibv_mr *share(struct rdma_cm_id *id, void *bytes, size_t size, uns
     return region;
 }
 
+static void expect_note(struct rdma_cm_id *id)
+{
+    static char note;
+
+    must(!rdma_post_recv(id, NULL, &note, sizeof note, share(id, &note, sizeof note, 0)),
+         "receive");
+}
+
+static void send_note(struct rdma_cm_id *id)
+{
+    must(!rdma_post_send(id, NULL, "!", 1, NULL, IBV_SEND_INLINE), "send");
+}
+
 static bool device_has_rfc_7306(const struct rdma_cm_id *id)
 {
     struct ibv_device_attr device;
@@ -84,7 +97,10 @@ static void serve(struct rdma_cm_id *listener)
                                         agreed ? IBV_ACCESS_REMOTE_ATOMIC : IBV_ACCESS_REMOTE_READ);
 
     advertisement = (struct advertisement){htobe64((uintptr_t)&counters), htobe32(region->rkey)};
-    must(!rdma_post_recvv(id, NULL, NULL, 0) && !rdma_accept(id, &reply), "accept");
+    expect_note(id);
+    must(!rdma_accept(id, &reply), "accept");
+    await(rdma_get_recv_comp, id);
+    expect_note(id);
     must(!rdma_post_send(id, NULL, &advertisement, sizeof advertisement, NULL, IBV_SEND_INLINE),
          "advertise");
     await(rdma_get_send_comp, id);
@@ -123,7 +139,7 @@ static void only_read(struct rdma_cm_id *id, struct ibv_mr *region)
                          be64toh(advertisement.offset), be32toh(advertisement.stag)),
          "read");
     await(rdma_get_send_comp, id);
-    must(!rdma_post_sendv(id, NULL, NULL, 0, 0), "send");
+    send_note(id);
 }
 
 static void visit(struct rdma_cm_id *id)
@@ -138,6 +154,9 @@ static void visit(struct rdma_cm_id *id)
 
     const bool agreed = peer_has_rfc_7306(id);
 
+    /* On many iWARP connections the initiator must speak first. */
+    send_note(id);
+    await(rdma_get_send_comp, id);
     await(rdma_get_recv_comp, id);
     if (agreed)
         add_and_say_so(id, share(id, &found, sizeof found, 0));

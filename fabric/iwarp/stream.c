@@ -10,6 +10,7 @@ void stream_start(struct stream *stream, struct pair *pair, const struct terms *
         .in = {terms->has_crc, terms->receives_markers, 0},
         .out = {terms->has_crc, terms->sends_markers, 0},
         .owes_rtr = terms->is_initiator && terms->rtr,
+        .may_repeat_rtr = terms->is_initiator && terms->rtr == RTR_WRITE,
         .written = pair->sends.cursor,
     };
     for (uint32_t queue = 0; queue < DDP_QUEUES; queue++)
@@ -68,6 +69,15 @@ void stream_output(struct stream *stream, struct batch_of_frames *batch)
                    &(struct message){RDMAP_TERMINATE, .length = stream->terminate_size},
                    stream->terminate);
     stream->state = STREAM_ENDED;
+}
+
+bool stream_repeat_rtr(struct stream *stream)
+{
+    const bool repeats = stream->may_repeat_rtr && !stream->frames_in && !stream->speaker;
+
+    stream->may_repeat_rtr = false;
+    stream->owes_rtr |= repeats;
+    return repeats;
 }
 
 bool stream_is_in_message(const struct stream *stream)

@@ -68,6 +68,7 @@ struct stream {
     enum speaker speaker;
     uint32_t offset; /* In the speaker's message. */
     bool owes_rtr, owes_immediate;
+    bool may_repeat_rtr;
     uint32_t written; /* The send queue's position up to which TCP has taken everything. */
 
     uint32_t fetches[MAX_READ_DEPTH]; /* The positions of our Reads and atomics under way. */
@@ -100,6 +101,10 @@ void stream_output(struct stream *stream, struct batch_of_frames *batch);
 
 /* TCP has taken all output so far. */
 void stream_written(struct stream *stream);
+
+/* Linux's siw can overlook an RTR that comes at once, until more follows. If the peer has said
+ * nothing, this sends an empty Write, once. Returns whether it did. */
+bool stream_repeat_rtr(struct stream *stream);
 
 /* Ends it without a Terminate, and flushes the pair. The first is for a loss of the connection. */
 void stream_lose(struct stream *stream);

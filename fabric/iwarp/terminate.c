@@ -108,10 +108,22 @@ static void end_by_peer(struct stream *stream, uint32_t vendor_error, enum ibv_w
                                                                : status});
 }
 
+/* Linux's siw swaps the layer and the type. It is known by its flags, which are misplaced too, or
+ * by seeming to refuse our IRD once that is settled: it then means an unexpected opcode. */
+static uint32_t cause_of(const struct stream *stream, const uint8_t *message)
+{
+    const uint32_t cause = wire_get32(message, TERMINATE_CAUSE);
+    const bool is_settled = stream->terms.is_initiator || stream->frames_in;
+
+    if (!wire_get(message, TERMINATE_SIW_FLAGS) && !(cause == MADFABRIC_MPA_IRD && is_settled))
+        return cause;
+    return (cause & 0xf000) >> 4 | (cause & 0x0f00) << 4 | (cause & 0x00ff);
+}
+
 void terminate_take(struct stream *stream, const uint8_t *message, uint64_t size)
 {
     const uint32_t cause =
-        size < TERMINATE_SIZE ? MADFABRIC_RDMAP_UNSPECIFIED : wire_get32(message, TERMINATE_CAUSE);
+        size < TERMINATE_SIZE ? MADFABRIC_RDMAP_UNSPECIFIED : cause_of(stream, message);
     const enum ibv_wc_status other =
         is_about_request(cause) ? IBV_WC_REM_INV_REQ_ERR : IBV_WC_REM_OP_ERR;
 

@@ -153,6 +153,35 @@ START_TEST(a_responder_waits_for_the_first_frame)
 }
 END_TEST
 
+START_TEST(a_silent_responder_hears_the_rtr_once_more)
+{
+    node_start(&node, (struct terms){.is_initiator = true, .has_crc = true, .rtr = RTR_WRITE});
+    for (int i = 0; i < 2; i++) {
+        expect_bytes(&node, from_hex("000e c140 00000001 0000000000000000 ebd34c5f"));
+        ck_assert_int_eq(stream_repeat_rtr(&node.stream), !i);
+    }
+    expect_silence(&node);
+    node_free(&node);
+}
+END_TEST
+
+/* Captured from Linux 6.1's siw, as rping's client. It asks for no CRCs, but gives them. */
+START_TEST(siws_first_bytes_are_understood)
+{
+    const struct bytes bytes = request_bytes("10 02 0004 0001 0001");
+    struct greeting request, reply = {.wants_crc = true, .ird = 1, .ord = 1};
+
+    ck_assert_int_eq(greeting_decode(&request, false, bytes.at, bytes.size), 0);
+    node_start(&node, greeting_answer(&request, &reply));
+    expect_greeting(&reply, reply_bytes("50 02 0004 0001 0001"));
+    node_post_receive(&node, 0, 16);
+    feed_bytes(&node, from_hex("0022 4143 00000000 00000000 00000001 00000000"
+                               "000055a22745bee0 167cd400 0000ea60 9b06cc20"));
+    ck_assert_uint_eq(expect_completion(&node.received, IBV_WC_SUCCESS).byte_len, 16);
+    node_free(&node);
+}
+END_TEST
+
 static void start_with_markers(void)
 {
     node_start(&node, (struct terms){.is_initiator = true,
@@ -253,6 +282,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_rejection_has_its_private_data);
     tcase_add_test(tests, a_bad_request_is_known_at_once);
     tcase_add_loop_test(tests, a_responder_waits_for_the_first_frame, 0, 3);
+    tcase_add_test(tests, a_silent_responder_hears_the_rtr_once_more);
+    tcase_add_test(tests, siws_first_bytes_are_understood);
     tcase_add_test(tests, frames_equal_rfc_5044s_examples);
     tcase_add_test(tests, a_marker_before_the_crc_is_inside_it);
     tcase_add_loop_test(tests, a_bad_frame_is_terminated_and_not_placed, 0, 3);

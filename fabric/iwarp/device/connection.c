@@ -124,6 +124,8 @@ void connection_sweep(struct connection *connection)
 
     if (connection->state == CONNECTION_LISTENING)
         connection_watch(connection, EPOLLIN);
+    if (connection->state == CONNECTION_STREAMING && stream_repeat_rtr(&connection->stream))
+        traffic_send(connection);
     if (connection->progress != connection->progress_at_sweep || !is_waiting(connection))
         connection->stalled_sweeps = 0;
     else
