@@ -20,6 +20,7 @@ fabric_iwarp_libiwarp_la_SOURCES = \
 AM_CPPFLAGS += -I$(srcdir)/fabric/iwarp/include
 madfabricincludedir = $(includedir)/madfabric
 madfabricinclude_HEADERS = fabric/iwarp/include/madfabric/iwarp.h
+dist_man_MANS += man/madfabric_iwarp.3
 
 # The device around them.
 noinst_LTLIBRARIES += fabric/iwarp/device/libiwarp_device.la
