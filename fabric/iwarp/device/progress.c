@@ -173,14 +173,14 @@ static void *run_thread(void *argument)
         const uint64_t now = clock_now();
         const bool naps = rnic->is_napping = atomic_exchange(&rnic->is_polled, false);
 
-        if (!naps && rnic->heard && !rnic->heard->watched)
-            rnic_hear(rnic, NULL);
         if (rnic->expects_more)
             spin_until = now + SPIN_TIME;
 
-        const bool spins = !naps && now < spin_until;
+        const bool spins = rnic->is_spinning = !naps && now < spin_until;
         const uint64_t deadline = run_timers(rnic, now);
 
+        if (!naps && !spins && rnic->heard && !rnic->heard->watched)
+            rnic_hear(rnic, NULL);
         rnic->thread_wakes_at = spins ? 0 : deadline;
         rnic->next_survey = spins ? rnic->next_survey : 0;
         endpoint_unlock(endpoint);

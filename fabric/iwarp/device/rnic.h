@@ -88,8 +88,9 @@ struct rnic {
     uint32_t streak;          /* How often in a row that was. */
     uint64_t next_sweep, next_survey, next_redial;
 
-    bool expects_more;     /* The last turn was of a kind that another soon follows. */
-    uint32_t empty_polls;  /* Since the last post. */
+    bool expects_more;    /* The last turn was of a kind that another soon follows. */
+    uint32_t empty_polls; /* Since the last post. */
+    bool is_spinning;
     bool is_napping;       /* The thread leaves the sockets to the program. */
     atomic_bool is_polled; /* Since the thread last looked. */
     uint64_t thread_wakes_at;
@@ -117,14 +118,15 @@ void rnic_hand_over(struct rnic *rnic);
 /* The program will soon call again. If it does not, the thread steps in. */
 void rnic_expect_program(struct rnic *rnic);
 
-/* Notes who has received something, or with NULL that the program no longer polls. */
+/* Notes who has received something, or with NULL that nobody polls any more. */
 void rnic_hear(struct rnic *rnic, struct connection *connection);
 
 /* Every poll reads this socket anyway, and its packets come sooner if epoll need not hear of them.
  */
 static inline bool rnic_favours(const struct rnic *rnic, const struct connection *connection)
 {
-    return rnic->heard == connection && rnic->is_napping && rnic->streak >= LONG_STREAK;
+    return rnic->heard == connection && rnic->streak >= LONG_STREAK &&
+           (rnic->is_napping || rnic->is_spinning);
 }
 
 /* Has the thread take a turn by then. */

@@ -7,7 +7,7 @@
 #define BURST_GAP (20 * MICROSECOND)
 
 enum {
-    READ_ROOM = 1 << 18,
+    READ_ROOM = 1 << 17,
     INPUT_SIZE = READ_ROOM + LONGEST_FRAME,
     BULK = 1 << 14,
     FIRST_BATCH_ROOM = 1 << 17,
