@@ -71,7 +71,7 @@ done
 perftest ib_send_lat 10 --events
 perftest ib_read_lat 10
 perftest ib_write_lat 10
-perftest ib_send_bw 200 --use-srq -q 2 -s 100
+perftest ib_send_bw 200 --use-srq -s 100
 
 # decode FILTER [OPTION]...
 decode() {
