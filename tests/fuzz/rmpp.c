@@ -13,7 +13,6 @@ struct end {
     struct madrmpp_transfer *sending, *receiving; /* The latest ones, while they last. */
     uint64_t written;
     uint8_t last_mad[MAD_SIZE];
-    uint64_t received[2][MAX_SENDS]; /* By response bit and TID. */
 };
 
 static const struct madrmpp_address address = {.qpn = 1, .lid = 1};
@@ -69,17 +68,15 @@ static void send_message(struct end *end, struct madrmpp_header header, struct i
     }
 }
 
-static void check_data(struct end *end, const struct madrmpp_event *event)
+/* The context counts the bytes received. */
+static void check_data(const struct madrmpp_event *event)
 {
-    const struct madrmpp_header header = madrmpp_header_decode(event->mad);
-    uint64_t *received = &end->received[mad_is_response(event->mad)][header.tid];
+    const uintptr_t received = (uintptr_t)event->context + event->data_length;
 
-    ck_assert(!memcmp(event->data, pattern + *received, event->data_length));
-    *received += event->data_length;
+    ck_assert(!memcmp(event->data, pattern + (uintptr_t)event->context, event->data_length));
     if (event->type == MADRMPP_EVENT_REQUEST || event->type == MADRMPP_EVENT_RESPONSE)
-        ck_assert_uint_eq(*received, event->total_bytes);
-    if (event->type != MADRMPP_EVENT_DATA)
-        *received = 0;
+        ck_assert_uint_eq(received, event->total_bytes);
+    madrmpp_transfer_set_context(event->transfer, (void *)received);
 }
 
 static bool take_event(struct end *end, struct input *input)
@@ -88,8 +85,8 @@ static bool take_event(struct end *end, struct input *input)
 
     if (!madrmpp_rmpp_event(end->engine, &event))
         return false;
-    if (!is_damaged && event.type != MADRMPP_EVENT_WRITABLE)
-        check_data(end, &event);
+    if (!is_damaged)
+        check_data(&event);
     if (event.type == MADRMPP_EVENT_DATA)
         end->receiving = event.transfer;
     if (event.type > MADRMPP_EVENT_FAILED)
