@@ -35,19 +35,14 @@ void receiver_start(struct rmpp_receiver *receiver, const uint8_t *first, bool s
     receiver->total = rmpp_declared_bytes(receiver->declared, receiver->header_size);
 }
 
-static size_t early_size(const struct rmpp_common *common)
-{
-    return (size_t)common->options.window * MAD_SIZE;
-}
-
 static void drop_early(struct rmpp_receiver *receiver, struct rmpp_common *common)
 {
     if (!receiver->early)
         return;
-    common->held_bytes -= early_size(common);
+    common->held_bytes -= (size_t)receiver->early_slots * MAD_SIZE;
     free(receiver->early);
     receiver->early = NULL;
-    receiver->early_count = 0;
+    receiver->early_count = receiver->early_slots = 0;
 }
 
 void receiver_release(struct rmpp_receiver *receiver, struct rmpp_common *common)
@@ -164,19 +159,30 @@ static int append(struct rmpp_receiver *receiver, struct rmpp_common *common, co
     return 0;
 }
 
-static uint8_t *early_slot(const struct rmpp_receiver *receiver, const struct rmpp_common *common,
-                           uint32_t number)
+static uint8_t *early_slot(const struct rmpp_receiver *receiver, uint32_t number)
 {
-    return receiver->early[number % common->options.window];
+    return receiver->early[number & (receiver->early_slots - 1)];
 }
 
 /* Only from the first half of the budget: the rest is for data that has come in order. */
-static bool make_early_room(struct rmpp_receiver *receiver, struct rmpp_common *common)
+static bool double_early_slots(struct rmpp_receiver *receiver, struct rmpp_common *common)
 {
-    if (common->held_bytes + early_size(common) > common->options.max_held_bytes / 2 ||
-        !(receiver->early = calloc(1, early_size(common))))
+    const size_t size = (size_t)receiver->early_slots * MAD_SIZE;
+    const size_t added = MAX(size, MAD_SIZE);
+    uint8_t(*ring)[MAD_SIZE] = common->held_bytes + added <= common->options.max_held_bytes / 2
+                                   ? realloc(receiver->early, size + added)
+                                   : NULL;
+
+    if (!ring)
         return false;
-    common->held_bytes += early_size(common);
+    /* Each segment's new slot is its old one, in one half or the other. */
+    if (size)
+        memcpy(ring + receiver->early_slots, ring, size);
+    else
+        memset(ring, 0, added);
+    common->held_bytes += added;
+    receiver->early = ring;
+    receiver->early_slots = (uint32_t)((size + added) / MAD_SIZE);
     return true;
 }
 
@@ -186,10 +192,11 @@ static void keep_early(struct rmpp_receiver *receiver, struct rmpp_common *commo
 {
     const uint32_t number = wire_get32(mad, RMPP_SEGMENT);
 
-    if (!receiver->early && !make_early_room(receiver, common))
-        return;
+    while (receiver->early_slots < number - receiver->received)
+        if (!double_early_slots(receiver, common))
+            return;
 
-    uint8_t *slot = early_slot(receiver, common, number);
+    uint8_t *slot = early_slot(receiver, number);
     if (wire_get(slot, RMPP_SEGMENT) == number) {
         common->counters.duplicates++;
         return;
@@ -202,7 +209,7 @@ static void keep_early(struct rmpp_receiver *receiver, struct rmpp_common *commo
 static int append_early(struct rmpp_receiver *receiver, struct rmpp_common *common)
 {
     while (receiver->early_count && !receiver->complete) {
-        const uint8_t *slot = early_slot(receiver, common, receiver->received + 1);
+        const uint8_t *slot = early_slot(receiver, receiver->received + 1);
 
         if (wire_get(slot, RMPP_SEGMENT) != receiver->received + 1) {
             receiver->acks_due = ACKS_FOR_A_GAP;

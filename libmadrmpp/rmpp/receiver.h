@@ -14,12 +14,13 @@ struct rmpp_receiver {
     uint32_t handed_over; /* Segments of a stream. */
     uint32_t declared;
     uint32_t early_count;
+    uint32_t early_slots; /* A power of two. */
     uint8_t acks_due;
     bool streams;
     bool complete;
     bool holds_last_ack;
     uint64_t total;             /* As declared; once complete, as received. */
-    uint8_t (*early)[MAD_SIZE]; /* A window of segments that came after a gap. */
+    uint8_t (*early)[MAD_SIZE]; /* A ring of the segments that came after a gap. */
 };
 
 void receiver_start(struct rmpp_receiver *receiver, const uint8_t *first, bool streams);

@@ -290,11 +290,27 @@ START_TEST(segments_after_a_gap_count_as_held)
     for (bench.tid = 0; bench.tid < 50; bench.tid++) {
         push_data(1, FIRST, 0);
         expect_ack(1, 65);
-        push_data(3, 0, 0);
+        push_data(64, 0, 0);
         kept += madrmpp_rmpp_deadline(bench.engine) == 0;
         drain();
     }
     ck_assert(kept > 0 && kept * 64 * MADRMPP_MAD_SIZE <= 200000);
+}
+END_TEST
+
+START_TEST(a_small_gap_takes_little_memory_in_a_large_window)
+{
+    bench.options.window = 4096;
+    restart();
+    push_data(1, FIRST, 0);
+    drain();
+    push_data(3, 0, 0);
+    ck_assert_uint_le(bench.engine->common.held_bytes, 4096);
+    push_data(100, LAST, 220);
+    for (uint32_t segment = 99; segment >= 4; segment--)
+        push_data(segment, 0, 0);
+    push_data(2, 0, 0);
+    expect_message(MADRMPP_EVENT_REQUEST, 100 * 216);
 }
 END_TEST
 
@@ -527,6 +543,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, finished_transfers_are_remembered_only_up_to_the_limit);
     tcase_add_test(tests, memory_follows_the_data_and_has_a_limit);
     tcase_add_test(tests, segments_after_a_gap_count_as_held);
+    tcase_add_test(tests, a_small_gap_takes_little_memory_in_a_large_window);
     tcase_add_test(tests, a_paused_reader_closes_the_window_and_opens_it_again);
     tcase_add_loop_test(tests, a_streams_last_ack_waits_for_its_reader, 0, 2);
     tcase_add_test(tests, a_pause_puts_the_last_ack_off_until_the_next_event);
