@@ -109,7 +109,7 @@ static int down(int argc, char **argv)
         return cli_misuse("down takes no arguments, not '%s'", argv[1]);
     directory_name(directory);
 
-    int error = fabric_attach(&fabric, directory);
+    int error = fabric_connect(&fabric, directory);
     if (error == -ENOENT) {
         if (!directory_clear(directory))
             cli_fail("no fabric is up in %s", directory);

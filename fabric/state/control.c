@@ -120,9 +120,8 @@ static int move_aside(int *fd)
     return 0;
 }
 
-static int receive_memory(struct fabric *fabric)
+static int receive_welcome(struct fabric *fabric)
 {
-    struct fabric_header header;
     int fds[MAX_PASSED_FDS];
     int32_t client;
     int error = control_peer(fabric->control_fd);
@@ -138,23 +137,39 @@ static int receive_memory(struct fabric *fabric)
         (error = move_aside(&fabric->capture_fd)))
         return error;
     fabric->client = (uint32_t)client;
+    return 0;
+}
+
+int fabric_connect(struct fabric *fabric, const char *directory)
+{
+    *fabric = (struct fabric){.memory_fd = -1, .capture_fd = -1};
+    fabric->control_fd = open_socket(directory, false);
+
+    const int error = fabric->control_fd < 0 ? fabric->control_fd : receive_welcome(fabric);
+    if (error)
+        fabric_detach(fabric);
+    return error == -ECONNREFUSED || error == -ECONNRESET ? -ENOENT : error;
+}
+
+static int map_memory(struct fabric *fabric)
+{
+    struct fabric_header header;
+
     if (pread(fabric->memory_fd, &header, sizeof header, 0) != sizeof header)
         return -EPROTO;
 
     const uint64_t expected_size = header.size;
-    error = layout_map(fabric, &header);
+    const int error = layout_map(fabric, &header);
     return error ? error : header.size == expected_size ? 0 : -EPROTO;
 }
 
 int fabric_attach(struct fabric *fabric, const char *directory)
 {
-    *fabric = (struct fabric){.memory_fd = -1, .capture_fd = -1};
-    fabric->control_fd = open_socket(directory, false);
+    int error = fabric_connect(fabric, directory);
 
-    const int error = fabric->control_fd < 0 ? fabric->control_fd : receive_memory(fabric);
-    if (error)
+    if (!error && (error = map_memory(fabric)))
         fabric_detach(fabric);
-    return error == -ECONNREFUSED || error == -ECONNRESET ? -ENOENT : error;
+    return error;
 }
 
 void fabric_detach(struct fabric *fabric)

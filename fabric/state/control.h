@@ -25,6 +25,9 @@ enum control_request {
  * another version of madfabric started it. */
 int fabric_attach(struct fabric *fabric, const char *directory);
 
+/* Likewise, but only for requests: it maps nothing, so it reaches any version's keeper. */
+int fabric_connect(struct fabric *fabric, const char *directory);
+
 /* Closes the descriptors, and leaves the memory mapped. */
 void fabric_detach(struct fabric *fabric);
 
