@@ -1,5 +1,6 @@
 SYSTEM_TESTS += tests/system/verbs_stock.sh tests/system/verbs_device.sh
-EXTRA_DIST += tests/verbs.sh tests/bench/verbs.sh tests/verbs/mpi_ranks.c \
+EXTRA_DIST += tests/verbs.sh tests/bench/verbs.sh tests/bench/verbs_rxe.sh \
+	tests/verbs/mpi_ranks.c \
 	tests/interop/verbs_large.sh tests/interop/verbs_programs.sh \
 	tests/interop/verbs_rdma_core.sh tests/interop/verbs_rdma_core.passes
 

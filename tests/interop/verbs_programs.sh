@@ -9,7 +9,7 @@ source "$SOURCE_DIR/tests/verbs.sh"
 over_cm() {
     # shellcheck disable=SC2086
     start_server $1
-    sleep 0.5
+    sleep 1
     # shellcheck disable=SC2086
     run_client $2
 }

@@ -116,11 +116,13 @@ static int take_service(struct rdmacm_id *id, uint64_t service_id)
 }
 
 /* sysfs names lo as each device's interface, so a program that looks its address up there expects
- * 127.0.0.1 to give it a device. */
+ * 127.0.0.1 to give it a device. libfabric, though, probes with a TCP-space ID and no port number,
+ * and uses the ports' own addresses only if it gets none. */
 static uint32_t port_to_bind(const struct rdmacm_id *id, const union id_address *address)
 {
     if (address->any.sa_family == AF_INET &&
-        address->ip.v4.sin_addr.s_addr == htobe32(INADDR_LOOPBACK))
+        address->ip.v4.sin_addr.s_addr == htobe32(INADDR_LOOPBACK) &&
+        (address->ip.v4.sin_port || id->space != RDMA_PS_TCP))
         return host_port(id->file->file.host, 0, 1);
     return address_is_any(address) ? NO_INDEX : address_owner(fabric_of(id), address);
 }

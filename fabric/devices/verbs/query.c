@@ -183,7 +183,7 @@ int _ibv_query_gid_ex(struct ibv_context *context, uint32_t number, uint32_t ind
 ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
                              size_t room, uint32_t flags, size_t size)
 {
-    struct ibv_device_attr device;
+    struct ibv_device_attr device = {0};
     int error = ibv_query_device(context, &device);
 
     if (!error && room < device.phys_port_cnt)

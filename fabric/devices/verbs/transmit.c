@@ -24,6 +24,7 @@ static void join(struct qp *qp, struct qp **list)
 void transmit_cancel(struct qp *qp)
 {
     if (qp->list)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on the list that it names.
         DL_DELETE(*qp->list, qp);
     qp->list = NULL;
 }
@@ -163,7 +164,7 @@ static void end_hold(struct qp *qp)
         atomic_store_explicit(&ring->memory->postscript, 0, memory_order_release);
 }
 
-/* Returns whether that was all. */
+/* The usual case, a connected queue pair on a known way. Returns whether one burst was all. */
 static inline bool send_straight(struct qp *qp)
 {
     struct ring *ring =

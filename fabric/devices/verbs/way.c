@@ -90,7 +90,7 @@ bool way_find(struct qp *qp)
     const bool holds =
         way->generation == fabric_generation(fabric) && inbox_is_open(fabric, way->peer);
 
-    if (!way->route && !(way->route = malloc(sizeof(*way->route))))
+    if (!way->route && !(way->route = calloc(1, sizeof(*way->route))))
         return false;
     if (qp->verbs.qp_type == IBV_QPT_UD) {
         const struct madrmpp_address *to = transport_destination(&qp->transport);
