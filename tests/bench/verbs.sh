@@ -98,7 +98,7 @@ others() {
     compare "ib_send_lat, with events" us lower ours UCX ucx latency 8 20000 send -e
     compare "ib_read_bw, 64 KiB" MiB/s higher ours UCX ucx bandwidth 65536 10000 read
     compare "ib_write_bw, 64 KiB, 1,000 QPs" MiB/s higher many_qps UCX ucx bandwidth 65536 10000
-    compare "ib_send_lat, 16 processes" us lower crowd TCP tcp latency 8 5000
+    compare "ib_send_lat, 16 processes" us lower crowd "TCP, 1 pair" tcp latency 8 5000
 }
 
 atomics() {
