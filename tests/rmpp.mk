@@ -32,9 +32,9 @@ docs_examples_echo_LDADD = libmadrmpp.la
 
 SYSTEM_TESTS += \
 	tests/system/decode.sh \
-	tests/system/decode_kernel.sh \
+	tests/system/decode-kernel.sh \
 	tests/system/rmpp.sh \
-	tests/system/rmpp_memory.sh
+	tests/system/rmpp-memory.sh
 
 EXTRA_DIST += \
 	tests/bench/rmpp.sh \

@@ -30,9 +30,9 @@ tests_sa_with_opensm_SOURCES = tests/sa/with_opensm.c $(UNIT_MAIN)
 tests_sa_with_opensm_LDADD = $(UNIT_LIBS)
 
 SYSTEM_TESTS += \
-	tests/system/sa_formats.sh \
-	tests/system/sa_library.sh \
-	tests/system/sa_path.sh \
-	tests/system/sa_saquery.sh \
-	tests/system/sa_storm.sh
+	tests/system/sa-formats.sh \
+	tests/system/sa-library.sh \
+	tests/system/sa-path.sh \
+	tests/system/sa-saquery.sh \
+	tests/system/sa-storm.sh
 EXTRA_DIST += tests/bench/sa.sh tests/sa/lib.sh

@@ -1,4 +1,4 @@
-/* The library against OpenSM, on a host of tests/system/sa_library.sh. Tests change the fabric by
+/* The library against OpenSM, on a host of tests/system/sa-library.sh. Tests change the fabric by
  * writing a line to that script on descriptor 3, and reading its answer on descriptor 4. */
 #include <stdio.h>
 #include <stdlib.h>

@@ -11,7 +11,7 @@ expect_equal "switches" "$(jq 'map(select(.node_type == "switch")) | length' rec
 cmp <(on stage114 madrmpp sa) <(on stage114 saquery)
 
 # One adapter has both of its ports cabled.
-madfabric hosts --format json >hosts
-expect_equal "the hosts' ports" "$(jq -c '[.[].ports[].lid] | sort' hosts)" \
+madfabric hosts --format json >hosts.json
+expect_equal "the hosts' ports" "$(jq -c '[.[].ports[].lid] | sort' hosts.json)" \
     "$(jq -c 'map(select(.node_type != "switch").lid) | sort' records)"
 expect_equal "rows of text" "$(madfabric hosts | grep -c madfab)" 145

@@ -159,4 +159,4 @@ has_multicast_routes() {
     on s1h2 saquery MFTR | grep -q $'0xc001\t0x0*[1-9a-f]'
 }
 eventually has_multicast_routes
-on s1h2 bash "$SOURCE_DIR/tests/system/sa_saquery.sh" on-host "$MADFABRIC_DIR"
+on s1h2 bash "$SOURCE_DIR/tests/system/sa-saquery.sh" on-host "$MADFABRIC_DIR"
