@@ -1,4 +1,5 @@
 /* Checks segments, places their payloads, and delivers whole messages. */
+#include "fabric/iwarp/cover.h"
 #include "fabric/iwarp/layers.h"
 
 static uint32_t place_write(struct stream *stream, const struct segment *segment)
@@ -160,7 +161,7 @@ static uint32_t join_message(struct stream *stream, const struct segment *segmen
         return MADFABRIC_DDP_NO_BUFFER;
     arrival->has_begun = true;
     arrival->opcode = (uint8_t)segment->opcode;
-    arrival->placed = arrival->end = 0;
+    arrival->placed = arrival->end = arrival->cover = 0;
     return NO_FAULT;
 }
 
@@ -180,9 +181,10 @@ static uint32_t place_untagged(struct stream *stream, const struct segment *segm
         return fault;
     arrival->placed += segment->size;
     arrival->end = end > arrival->end ? end : arrival->end;
-    /* More than the message holds means that a segment came twice, and less that one is missing. */
+    arrival->cover += cover_of(stream, offset, end);
+    /* More than the message holds means that a segment came twice. */
     if (arrival->placed > arrival->end ||
-        (segment->is_last && (end != arrival->end || arrival->placed != end)))
+        (segment->is_last && (end != arrival->end || arrival->cover != cover_of(stream, 0, end))))
         return MADFABRIC_DDP_OFFSET;
     if (!segment->is_last)
         return NO_FAULT;

@@ -3,6 +3,7 @@ noinst_LTLIBRARIES += fabric/iwarp/libiwarp.la
 fabric_iwarp_libiwarp_la_LIBADD = $(ISAL_LIBS)
 fabric_iwarp_libiwarp_la_SOURCES = \
 	fabric/iwarp/access.c \
+	fabric/iwarp/cover.h \
 	fabric/iwarp/ddp_input.c \
 	fabric/iwarp/ddp_output.c \
 	fabric/iwarp/framing.c \

@@ -1,4 +1,5 @@
 /* Turns the send queue into messages, and takes the answers to its Reads and atomics. */
+#include "fabric/iwarp/cover.h"
 #include "fabric/iwarp/layers.h"
 
 /* A Read's sink is named by a number that means nothing outside its stream. The program's own key
@@ -249,7 +250,7 @@ static uint32_t scatter(struct stream *stream, uint32_t offset, const uint8_t *b
     if (!copy_scatter(&stream->pair->protection, awaited(stream)->list, offset, bytes, size)) {
         terminate_locally(stream, IBV_WC_LOC_PROT_ERR, IBV_WC_SUCCESS);
     } else if (is_last) {
-        stream->fetched = 0;
+        stream->fetched = stream->fetched_cover = 0;
         stream->fetches_done++;
         complete_requests(stream);
     }
@@ -272,7 +273,9 @@ uint32_t rdmap_place_read_response(struct stream *stream, const struct segment *
     if (offset > request->length || segment->size > request->length - offset)
         return MADFABRIC_DDP_BOUNDS;
     stream->fetched += segment->size;
-    if (segment->is_last ? stream->fetched != request->length : stream->fetched > request->length)
+    stream->fetched_cover += cover_of(stream, offset, offset + segment->size);
+    if (stream->fetched > request->length ||
+        (segment->is_last && stream->fetched_cover != cover_of(stream, 0, request->length)))
         return MADFABRIC_RDMAP_UNSPECIFIED;
     return scatter(stream, (uint32_t)offset, segment->payload, segment->size, segment->is_last);
 }

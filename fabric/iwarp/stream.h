@@ -32,6 +32,7 @@ struct arrival {
     uint8_t opcode;
     uint32_t stag;
     uint64_t placed, end; /* Segments come in any order: their total, and how far they reach. */
+    uint64_t cover;
     uint8_t control[LONGEST_CONTROL];
 };
 
@@ -55,6 +56,7 @@ struct stream {
     struct terms terms;
     bool has_extensions;
     const struct atomic_masks *masks; /* By send slot, for extended requests. */
+    uint64_t secret; /* Random, and set by the owner before any input: see cover.h. */
 
     struct framing in;
     uint64_t frames_in;
@@ -73,7 +75,7 @@ struct stream {
 
     uint32_t fetches[MAX_READ_DEPTH]; /* The positions of our Reads and atomics under way. */
     uint32_t fetches_made, fetches_done;
-    uint64_t fetched;
+    uint64_t fetched, fetched_cover;
     bool awaits_rtr_response;
 
     struct owed owed[MAX_READ_DEPTH];

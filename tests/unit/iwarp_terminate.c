@@ -156,6 +156,15 @@ START_TEST(a_message_is_whole_or_not_delivered)
 }
 END_TEST
 
+/* The total is right, but the program would take its buffer's old bytes for the peer's. */
+START_TEST(a_repeat_does_not_make_up_for_a_hole)
+{
+    feed(&node, untagged(SEND & ~LAST, 0, 0, 1, 2, zeros(2)));
+    feed(&node, untagged(SEND & ~LAST, 0, 0, 1, 2, zeros(2)));
+    refuses(0x1204, untagged(SEND, 0, 0, 1, 4, zeros(2)));
+}
+END_TEST
+
 /* Caitlin Bestler's example on the RDDP list: 7 and 8 both begin, and then both end. */
 START_TEST(interleaved_messages_are_terminated)
 {
@@ -244,6 +253,21 @@ START_TEST(an_answer_must_fit_its_request)
 }
 END_TEST
 
+START_TEST(a_read_response_may_be_out_of_order_but_has_no_hole)
+{
+    for (int i = 0; i < 2; i++) {
+        ask(IBV_WR_RDMA_READ);
+        feed(&node, tagged(READ_RESPONSE & ~LAST, 0x100, 4, zeros(4)));
+        feed(&node, tagged(READ_RESPONSE, 0x100, 0, zeros(4)));
+        expect_completion(&node.sent, IBV_WC_SUCCESS);
+    }
+    ask(IBV_WR_RDMA_READ);
+    feed(&node, tagged(READ_RESPONSE & ~LAST, 0x100, 4, zeros(4)));
+    refuses(0x02ff, tagged(READ_RESPONSE, 0x100, 4, zeros(4)));
+    expect_completion(&node.sent, IBV_WC_WR_FLUSH_ERR);
+}
+END_TEST
+
 START_TEST(a_segment_without_a_whole_header_is_not_quoted)
 {
     feed(&node, zeros(_i));
@@ -307,10 +331,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, tagged_errors);
     tcase_add_test(tests, untagged_errors);
     tcase_add_test(tests, a_message_is_whole_or_not_delivered);
+    tcase_add_test(tests, a_repeat_does_not_make_up_for_a_hole);
     tcase_add_test(tests, interleaved_messages_are_terminated);
     tcase_add_test(tests, rdmap_errors);
     tcase_add_test(tests, rfc_7306_errors);
     tcase_add_loop_test(tests, an_answer_must_fit_its_request, 0, 7);
+    tcase_add_test(tests, a_read_response_may_be_out_of_order_but_has_no_hole);
     tcase_add_loop_test(tests, a_segment_without_a_whole_header_is_not_quoted, 0, 18);
     tcase_add_test(tests, memory_taken_back_is_not_read);
     tcase_add_test(tests, a_local_error_terminates_after_earlier_requests);

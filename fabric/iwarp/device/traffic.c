@@ -35,6 +35,7 @@ void traffic_start(struct connection *connection, const struct terms *terms)
     connection->batch_room = FIRST_BATCH_ROOM;
     stream_start(&connection->stream, &transport->pair, terms,
                  connection->rnic->options.has_extensions);
+    arc4random_buf(&connection->stream.secret, sizeof connection->stream.secret);
     connection->qp->verbs.state = transport->pair.state;
     connection->counted = transport->pair.sends.tail;
     transport->attributes.max_rd_atomic = (uint8_t)terms->ord;
