@@ -73,7 +73,8 @@ void stream_output(struct stream *stream, struct batch_of_frames *batch)
 
 bool stream_repeat_rtr(struct stream *stream)
 {
-    const bool repeats = stream->may_repeat_rtr && !stream->frames_in && !stream->speaker;
+    const bool repeats =
+        stream->may_repeat_rtr && !stream->frames_in && !stream->speaker && !stream->owes_immediate;
 
     stream->may_repeat_rtr = false;
     stream->owes_rtr |= repeats;

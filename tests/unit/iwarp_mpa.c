@@ -165,6 +165,21 @@ START_TEST(a_silent_responder_hears_the_rtr_once_more)
 }
 END_TEST
 
+/* The peer would take the empty Write's length for the immediate's. */
+START_TEST(the_rtr_is_not_repeated_between_a_write_and_its_immediate)
+{
+    static struct batch_of_frames batch;
+
+    node_start(&node, (struct terms){.is_initiator = true, .rtr = RTR_WRITE});
+    node_run(&node);
+    node_post(&node, IBV_WR_RDMA_WRITE_WITH_IMM, 0, 8);
+    frames_reset(&batch, 1);
+    stream_output(&node.stream, &batch);
+    ck_assert(batch.size && !stream_repeat_rtr(&node.stream));
+    node_free(&node);
+}
+END_TEST
+
 /* Captured from Linux 6.1's siw, as rping's client. It asks for no CRCs, but gives them. */
 START_TEST(siws_first_bytes_are_understood)
 {
@@ -283,6 +298,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_bad_request_is_known_at_once);
     tcase_add_loop_test(tests, a_responder_waits_for_the_first_frame, 0, 3);
     tcase_add_test(tests, a_silent_responder_hears_the_rtr_once_more);
+    tcase_add_test(tests, the_rtr_is_not_repeated_between_a_write_and_its_immediate);
     tcase_add_test(tests, siws_first_bytes_are_understood);
     tcase_add_test(tests, frames_equal_rfc_5044s_examples);
     tcase_add_test(tests, a_marker_before_the_crc_is_inside_it);
