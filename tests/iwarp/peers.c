@@ -156,6 +156,24 @@ START_TEST(a_peer_without_rfc_7306_gives_a_clear_error)
 }
 END_TEST
 
+START_TEST(a_peer_without_rfc_7306_may_just_close_or_reset)
+{
+    const int fd = raw_answer(&client);
+    const struct linger resets = {_i, 0};
+
+    post(&client, IBV_WR_ATOMIC_FETCH_AND_ADD, 0, 8, NULL);
+    raw_receive(fd, 76);
+    ck_assert(!setsockopt(fd, SOL_SOCKET, SO_LINGER, &resets, sizeof resets));
+    close(fd);
+
+    const struct ibv_wc wc =
+        expect_completion(&client, _i ? IBV_WC_RETRY_EXC_ERR : IBV_WC_WR_FLUSH_ERR);
+
+    ck_assert_uint_eq(wc.vendor_err, _i ? 0x32001 : 0);
+    expect_event(client.id, RDMA_CM_EVENT_DISCONNECTED);
+}
+END_TEST
+
 START_TEST(a_stream_cut_in_a_frame_is_lost)
 {
     const int fd = raw_call(listener, &server);
@@ -186,6 +204,35 @@ START_TEST(memory_can_be_taken_back_from_a_reader_that_has_stopped)
     free(victim.memory);
     raw_expect_end(fd);
     expect_event(victim.id, RDMA_CM_EVENT_DISCONNECTED);
+}
+END_TEST
+
+/* A Send is half received, Reads are half answered, and our own requests wait behind them. */
+START_TEST(everything_can_be_destroyed_in_mid_transfer)
+{
+    struct end victim;
+    const int fd = raw_call(listener, &victim);
+    struct ibv_qp *qp = victim.id->qp;
+
+    post_receive(&victim, 0, 8);
+    raw_send(fd, framed(untagged(UNTAGGED | 3, 0, 0, 1, 0, text("half"))));
+    ask_for_everything(fd, &victim);
+    raw_receive(fd, 16);
+    post(&victim, IBV_WR_SEND, 0, MEMORY_SIZE, NULL);
+    post(&victim, IBV_WR_RDMA_READ, 0, 8, NULL);
+    if (_i == 1)
+        ck_assert(!rdma_destroy_id(victim.id));
+    if (_i == 2)
+        ck_assert(
+            !ibv_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_RESET}, IBV_QP_STATE));
+    ck_assert(!ibv_destroy_qp(qp) && !ibv_destroy_cq(victim.cq));
+    memset(victim.memory, 0, 8);
+    raw_send(fd, framed(untagged(UNTAGGED | LAST | 3, 0, 0, 1, 4, text("rest"))));
+    raw_send(fd, framed(tagged(TAGGED | LAST, victim.region->rkey, (uintptr_t)victim.memory,
+                               text("late"))));
+    raw_expect_end(fd);
+    expect_others_unharmed();
+    ck_assert_mem_eq(victim.memory, zeros(8).at, 8);
 }
 END_TEST
 
@@ -237,6 +284,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, half_made_calls_are_bounded_and_keep_nobody_out);
     tcase_add_test(tests, a_bad_crc_costs_only_its_own_stream);
     tcase_add_test(tests, a_peer_without_rfc_7306_gives_a_clear_error);
+    tcase_add_loop_test(tests, a_peer_without_rfc_7306_may_just_close_or_reset, 0, 2);
     tcase_add_test(tests, a_stream_cut_in_a_frame_is_lost);
     tcase_add_test(tests, memory_can_be_taken_back_from_a_reader_that_has_stopped);
+    tcase_add_loop_test(tests, everything_can_be_destroyed_in_mid_transfer, 0, 3);
 }
