@@ -146,6 +146,7 @@ void madrmpp_cm_close(struct madrmpp_cm *cm)
         ibv_close_device(cm->verbs);
     if (cm->epoll_fd >= 0)
         close(cm->epoll_fd);
+    index_free(&cm->by_qpn);
     free(cm);
 }
 

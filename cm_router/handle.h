@@ -3,7 +3,9 @@
 #ifndef CM_ROUTER_HANDLE_H
 #define CM_ROUTER_HANDLE_H
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <utlist.h>
 
@@ -11,8 +13,8 @@
 #include <madrmpp/cm.h>
 
 #include "cm_router/engine/engine.h"
+#include "cm_router/engine/index.h"
 #include "cm_router/flow_path.h"
-#include "libmadrmpp/hash.h"
 #include "libmadrmpp/timers.h"
 
 enum {
@@ -68,10 +70,12 @@ struct madrmpp_cm {
     int epoll_fd;
     int failure; /* An event was lost for want of memory. */
     uint32_t rounds;
+    bool shares_core; /* The last yield let another thread run. */
     uint32_t next_flow;
     struct queued_event *events;
     struct madrmpp_listener *listeners;
-    struct madrmpp_connection *connections, *by_qp;
+    struct madrmpp_connection *connections;
+    struct index by_qpn; /* Those whose QP we drive. */
 };
 
 struct madrmpp_listener {
@@ -121,6 +125,7 @@ struct madrmpp_connection {
     lookup_callback *after_lookup;
     int64_t lookup;
     int timeout_ms;
+    uint32_t qpn;
     uint32_t queued;
     enum phase phase;
     enum ibv_qp_type qp_type;
@@ -130,11 +135,13 @@ struct madrmpp_connection {
     bool was_delayed;
     bool owes_alternate_answer;
     struct madrmpp_connection *prev, *next;
-    UT_hash_handle hh;
 };
 
 int own_route_open(struct madrmpp_cm *cm);
 int kernel_route_open(struct madrmpp_cm *cm);
+
+/* In two of its spaces, the kernel silently puts its own QP type in place of any other. */
+bool kernel_route_serves(uint64_t service_id, enum ibv_qp_type qp_type);
 
 static inline bool has_own_route(const struct madrmpp_cm *cm)
 {

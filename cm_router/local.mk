@@ -27,6 +27,8 @@ cm_router_libcmengine_la_SOURCES = \
 	cm_router/engine/disconnect.c \
 	cm_router/engine/engine.c \
 	cm_router/engine/engine.h \
+	cm_router/engine/index.c \
+	cm_router/engine/index.h \
 	cm_router/engine/lifetime.c \
 	cm_router/engine/memory.c \
 	cm_router/engine/migration.c \

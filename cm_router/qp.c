@@ -13,25 +13,29 @@ int madrmpp_cm_init_qp(const struct madrmpp_cm *cm, struct ibv_qp *qp)
     return modify(qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
 }
 
+static struct madrmpp_connection *connection_of_qp(const struct madrmpp_cm *cm,
+                                                   const struct ibv_qp *qp)
+{
+    void *key = index_find(&cm->by_qpn, index_hash(0, qp->qp_num), &qp->qp_num, sizeof qp->qp_num);
+
+    return INDEX_OWNER(key, struct madrmpp_connection, qpn);
+}
+
 int qp_watch(struct madrmpp_connection *connection, struct ibv_qp *qp)
 {
-    const struct madrmpp_connection *other;
-
-    HASH_FIND_PTR(connection->cm->by_qp, &qp, other);
-    if (other)
+    if (connection_of_qp(connection->cm, qp))
         return -EBUSY;
+    connection->qpn = qp->qp_num;
+    if (index_add(&connection->cm->by_qpn, index_hash(0, qp->qp_num), &connection->qpn))
+        return -ENOMEM;
     connection->qp = qp;
-    HASH_ADD_PTR(connection->cm->by_qp, qp, connection);
-    if (connection->hh.tbl)
-        return 0;
-    connection->qp = NULL;
-    return -ENOMEM;
+    return 0;
 }
 
 void qp_unwatch(struct madrmpp_connection *connection)
 {
     if (connection->qp)
-        HASH_DELETE(hh, connection->cm->by_qp, connection);
+        index_remove(&connection->cm->by_qpn, index_hash(0, connection->qpn), &connection->qpn);
     connection->qp = NULL;
 }
 
@@ -87,11 +91,10 @@ void qp_stop(const struct madrmpp_connection *connection)
 
 bool qp_take_event(struct madrmpp_cm *cm, const struct ibv_async_event *event)
 {
-    struct madrmpp_connection *connection;
-
     if (event->event_type != IBV_EVENT_COMM_EST && event->event_type != IBV_EVENT_PATH_MIG)
         return false;
-    HASH_FIND_PTR(cm->by_qp, &event->element.qp, connection);
+
+    struct madrmpp_connection *connection = connection_of_qp(cm, event->element.qp);
     if (connection)
         madrmpp_cm_notify(connection, event->event_type);
     return connection != NULL;

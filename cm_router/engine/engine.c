@@ -21,13 +21,20 @@ int cm_engine_new(struct cm_engine **engine, const struct cm_config *config)
 
 void cm_engine_free(struct cm_engine *engine)
 {
+    uint32_t at = 0;
+
     if (!engine)
         return;
-    while (engine->connections)
-        connection_free(engine->connections);
+    for (void *key; (key = index_drain(&engine->connections, &at));)
+        connection_free(INDEX_OWNER(key, struct cm_connection, local_id));
     while (engine->listeners)
         cm_unlisten(engine, engine->listeners->service_id);
     memory_expire(engine, NEVER);
+    index_free(&engine->connections);
+    index_free(&engine->peers);
+    index_free(&engine->peer_qps);
+    index_free(&engine->closed.index);
+    index_free(&engine->answered.index);
     free(engine);
 }
 
@@ -111,12 +118,12 @@ uint64_t cm_engine_deadline(const struct cm_engine *engine)
 
 size_t cm_engine_connections(const struct cm_engine *engine)
 {
-    return HASH_COUNT(engine->connections);
+    return engine->connections.count;
 }
 
 size_t cm_engine_remembered(const struct cm_engine *engine)
 {
-    return HASH_COUNT(engine->closed) + HASH_COUNT(engine->answered);
+    return engine->closed.index.count + engine->answered.index.count;
 }
 
 void cm_set_context(struct cm_connection *connection, void *context)

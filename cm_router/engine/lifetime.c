@@ -9,26 +9,20 @@
 
 struct cm_connection *connection_find(const struct cm_engine *engine, uint32_t local_id)
 {
-    struct cm_connection *connection;
+    void *key =
+        index_find(&engine->connections, index_hash(0, local_id), &local_id, sizeof local_id);
 
-    HASH_FIND(hh, engine->connections, &local_id, sizeof local_id, connection);
-    return connection;
+    return INDEX_OWNER(key, struct cm_connection, local_id);
 }
 
 struct cm_connection *connection_of_peer(const struct cm_engine *engine, struct peer_key key)
 {
-    struct cm_connection *connection;
-
-    HASH_FIND(by_peer, engine->peers, &key, sizeof key, connection);
-    return connection;
+    return INDEX_OWNER(peer_find(&engine->peers, key), struct cm_connection, peer);
 }
 
 struct cm_connection *connection_of_peer_qp(const struct cm_engine *engine, struct peer_key key)
 {
-    struct cm_connection *connection;
-
-    HASH_FIND(by_peer_qp, engine->peer_qps, &key, sizeof key, connection);
-    return connection;
+    return INDEX_OWNER(peer_find(&engine->peer_qps, key), struct cm_connection, peer_qp);
 }
 
 struct cm_connection *connection_named(const struct cm_engine *engine,
@@ -67,8 +61,8 @@ struct cm_connection *connection_new(struct cm_engine *engine)
         .response_timeout = engine->config.response_timeout,
         .max_retries = MAX_CM_RETRIES,
     };
-    HASH_ADD(hh, engine->connections, local_id, sizeof connection->local_id, connection);
-    if (connection->hh.tbl)
+    if (!index_add(&engine->connections, index_hash(0, connection->local_id),
+                   &connection->local_id))
         return connection;
     free(connection);
     return NULL;
@@ -79,21 +73,21 @@ int connection_meet_peer(struct cm_connection *connection, struct peer_key peer,
     struct cm_engine *engine = connection->engine;
 
     connection->peer = peer;
-    HASH_ADD(by_peer, engine->peers, peer, sizeof peer, connection);
-    connection->has_peer = connection->by_peer.tbl != NULL;
+    connection->has_peer = !index_add(&engine->peers, peer_hash(&peer), &connection->peer);
     if (!connection->has_peer || connection->qp_type == IBV_QPT_UD)
         return connection->has_peer ? 0 : -ENOMEM;
 
     connection->peer_qp = (struct peer_key){.ca_guid = peer.ca_guid, .number = qpn};
-    HASH_ADD(by_peer_qp, engine->peer_qps, peer_qp, sizeof peer, connection);
-    connection->has_peer_qp = connection->by_peer_qp.tbl != NULL;
+    connection->has_peer_qp =
+        !index_add(&engine->peer_qps, peer_hash(&connection->peer_qp), &connection->peer_qp);
     return connection->has_peer_qp ? 0 : -ENOMEM;
 }
 
 void connection_forget_peer_qp(struct cm_connection *connection)
 {
     if (connection->has_peer_qp)
-        HASH_DELETE(by_peer_qp, connection->engine->peer_qps, connection);
+        index_remove(&connection->engine->peer_qps, peer_hash(&connection->peer_qp),
+                     &connection->peer_qp);
     connection->has_peer_qp = false;
 }
 
@@ -101,7 +95,7 @@ static void detach(struct cm_connection *connection)
 {
     window_withdraw(connection);
     if (connection->has_peer)
-        HASH_DELETE(by_peer, connection->engine->peers, connection);
+        index_remove(&connection->engine->peers, peer_hash(&connection->peer), &connection->peer);
     connection->has_peer = false;
     connection_forget_peer_qp(connection);
     passive_leave_backlog(connection);
@@ -111,7 +105,8 @@ static void detach(struct cm_connection *connection)
 void connection_free(struct cm_connection *connection)
 {
     detach(connection);
-    HASH_DELETE(hh, connection->engine->connections, connection);
+    index_remove(&connection->engine->connections, index_hash(0, connection->local_id),
+                 &connection->local_id);
     free(connection);
 }
 

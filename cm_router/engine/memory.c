@@ -9,18 +9,19 @@ enum {
 /* An idle engine wakes once to forget many, not once for each. */
 #define SWEEP_DELAY SECOND
 
-static void forget_oldest(struct memory **table)
+static void forget_oldest(struct memories *table)
 {
-    struct memory *oldest = *table;
+    struct memory *oldest = table->oldest;
 
-    HASH_DELETE(hh, *table, oldest);
+    index_remove(&table->index, peer_hash(&oldest->key), &oldest->key);
+    table->oldest = oldest->next;
     free(oldest);
 }
 
 void memory_keep(struct cm_engine *engine, struct peer_key key, const uint8_t *answer,
                  uint64_t until)
 {
-    struct memory **table = answer ? &engine->answered : &engine->closed;
+    struct memories *table = answer ? &engine->answered : &engine->closed;
     struct memory *memory = malloc(sizeof *memory + (answer ? MAD_SIZE : 0));
 
     if (!memory)
@@ -29,35 +30,38 @@ void memory_keep(struct cm_engine *engine, struct peer_key key, const uint8_t *a
     memory->until = until;
     if (answer)
         memcpy(memory->answer, answer, MAD_SIZE);
-    if (HASH_COUNT(*table) >= MAX_REMEMBERED)
+    if (table->index.count >= MAX_REMEMBERED)
         forget_oldest(table);
-    HASH_ADD(hh, *table, key, sizeof key, memory);
-    if (!memory->hh.tbl)
+    if (index_add(&table->index, peer_hash(&key), &memory->key)) {
         free(memory);
+        return;
+    }
+    memory->next = NULL;
+    *(table->oldest ? &table->newest->next : &table->oldest) = memory;
+    table->newest = memory;
 }
 
 bool memory_answer(struct cm_engine *engine, struct peer_key key, const struct cm_message *message,
                    const struct madrmpp_address *from)
 {
-    const struct memory *memory;
+    const struct memory *memory =
+        INDEX_OWNER(peer_find(&engine->answered.index, key), struct memory, key);
 
-    HASH_FIND(hh, engine->answered, &key, sizeof key, memory);
     if (memory) {
         engine->config.send(engine->config.host, memory->answer, from);
         return true;
     }
-    HASH_FIND(hh, engine->closed, &key, sizeof key, memory);
-    if (memory) {
-        const struct cm_message rej = refusal_of(message, CM_REJ_STALE);
-        engine_answer(engine, &rej, from);
-    }
-    return memory != NULL;
+    if (!peer_find(&engine->closed.index, key))
+        return false;
+
+    const struct cm_message rej = refusal_of(message, CM_REJ_STALE);
+    engine_answer(engine, &rej, from);
+    return true;
 }
 
-static void expire_table(struct memory **table, uint64_t now)
+static void expire_table(struct memories *table, uint64_t now)
 {
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head moves *table on. */
-    while (*table && (*table)->until <= now)
+    while (table->oldest && table->oldest->until <= now)
         forget_oldest(table);
 }
 
@@ -67,8 +71,12 @@ void memory_expire(struct cm_engine *engine, uint64_t now)
     expire_table(&engine->answered, now);
 }
 
+static uint64_t sweep_time(const struct memories *table)
+{
+    return table->oldest ? table->oldest->until + SWEEP_DELAY : NEVER;
+}
+
 uint64_t memory_deadline(const struct cm_engine *engine)
 {
-    return clock_earlier(engine->closed ? engine->closed->until + SWEEP_DELAY : NEVER,
-                         engine->answered ? engine->answered->until + SWEEP_DELAY : NEVER);
+    return clock_earlier(sweep_time(&engine->closed), sweep_time(&engine->answered));
 }

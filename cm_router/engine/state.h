@@ -9,6 +9,7 @@
 #include <utlist.h>
 
 #include "cm_router/engine/engine.h"
+#include "cm_router/engine/index.h"
 #include "libmadrmpp/hash.h"
 #include "libmadrmpp/timers.h"
 
@@ -72,8 +73,8 @@ struct cm_connection {
     bool active;
     bool released;
     bool in_window;
-    bool has_peer;    /* It is in by_peer, */
-    bool has_peer_qp; /* and in by_peer_qp. */
+    bool has_peer;    /* It is in peers, */
+    bool has_peer_qp; /* and in peer_qps. */
     bool has_had_lap;
     bool was_delayed; /* Only the first MRA for a message counts, as in Linux. */
     uint8_t responder_resources;
@@ -93,16 +94,20 @@ struct cm_connection {
     struct placed_path primary;
     struct placed_path alternate;
     struct cm_connection *prev, *next; /* While queued. */
-    UT_hash_handle hh, by_peer, by_peer_qp;
-    uint8_t mad[MAD_SIZE]; /* The last one sent. */
+    uint8_t mad[MAD_SIZE];             /* The last one sent. */
 };
 
 /* A connection that has ended, and the answer that ended it if repeats are to get it again. */
 struct memory {
     struct peer_key key;
     uint64_t until;
-    UT_hash_handle hh;
+    struct memory *next;
     uint8_t answer[];
+};
+
+struct memories {
+    struct index index;
+    struct memory *oldest, *newest;
 };
 
 struct window {
@@ -119,8 +124,8 @@ struct cm_engine {
     struct window windows[WINDOWS];
     struct timers timers;
     struct cm_listener *listeners;
-    struct cm_connection *connections, *peers, *peer_qps;
-    struct memory *closed, *answered; /* Oldest first. */
+    struct index connections, peers, peer_qps;
+    struct memories closed, answered;
 };
 
 /* engine.c */
@@ -237,6 +242,16 @@ void disconnect_receive_drep(struct cm_engine *engine, const struct cm_message *
 void alternate_receive_lap(struct cm_engine *engine, const struct cm_message *lap,
                            const struct madrmpp_address *from);
 void alternate_receive_apr(struct cm_engine *engine, const struct cm_message *apr);
+
+static inline uint32_t peer_hash(const struct peer_key *key)
+{
+    return index_hash(key->ca_guid, key->number);
+}
+
+static inline void *peer_find(const struct index *index, struct peer_key key)
+{
+    return index_find(index, peer_hash(&key), &key, sizeof key);
+}
 
 static inline void timer_start(struct cm_connection *connection, uint64_t due)
 {
