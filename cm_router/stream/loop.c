@@ -89,17 +89,19 @@ static bool can_migrate(const struct lane *lane)
     return !madrmpp_cm_alternate_path(lane->report.connection, &alternate);
 }
 
-/* RC notices a dead peer only when it sends, so an idle lane writes nothing now and then. */
+/* RC notices a dead peer only when it sends, so an idle lane writes nothing now and then. A
+ * settled one stays until its last note has been acknowledged, or the peer would take it for cut
+ * short. */
 static void tick(struct lane *lane)
 {
-    const uint64_t quiet_ms = (uint64_t)++lane->quiet_ticks * TICK_MS;
+    const bool is_overdue =
+        (uint64_t)++lane->quiet_ticks * TICK_MS > (uint64_t)lane->stream->timeout_ms;
 
     if (!lane->established)
         lane->quiet_ticks = 0;
     else if (lane->settled)
-        lane->gone |= lane->quiet_ticks > GOODBYE_TICKS;
-    else if (lane->unfinished && quiet_ms > (uint64_t)lane->stream->timeout_ms &&
-             !can_migrate(lane))
+        lane->gone |= lane->quiet_ticks > GOODBYE_TICKS && (!lane->unfinished || is_overdue);
+    else if (lane->unfinished && is_overdue && !can_migrate(lane))
         lane_fail(lane, STREAM_ERR_SILENT, 0);
     else if (!lane->unfinished && lane->quiet_ticks >= PROBE_TICKS)
         lane_post(lane, IBV_WR_RDMA_WRITE, NO_PIECE, 0, 0, 0);

@@ -125,9 +125,13 @@ static void on_sent(struct lane *lane, uint64_t piece)
     ((struct receiving_lane *)lane)->pieces[piece % SLOTS].is_here = true;
 }
 
-int stream_write(int fd, const uint8_t *bytes, size_t size)
+int stream_write(int fd, const uint8_t *bytes, size_t size, bool (*is_cancelled)(void))
 {
     while (size) {
+        /* A signal only shortens a write that has begun. */
+        if (is_cancelled())
+            return -EINTR;
+
         const ssize_t written = write(fd, bytes, size);
 
         if (written >= 0) {
@@ -155,7 +159,8 @@ static void write_piece(struct receiving_lane *receiving, const struct piece *pi
         return;
     }
 
-    const int error = stream_write(receiving->output, slot, piece->length);
+    const int error =
+        stream_write(receiving->output, slot, piece->length, lane->stream->calls->is_cancelled);
     if (error) {
         finish(lane, -error);
         return;

@@ -56,6 +56,6 @@ int stream_receive(struct madrmpp_cm *cm, uint32_t count, int timeout_ms,
                    const struct stream_calls *calls);
 
 /* Writes everything, to a descriptor that may be non-blocking. Returns 0 or -errno. */
-int stream_write(int fd, const uint8_t *bytes, size_t size);
+int stream_write(int fd, const uint8_t *bytes, size_t size, bool (*is_cancelled)(void));
 
 #endif

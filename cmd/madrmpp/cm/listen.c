@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cmd/madrmpp/cm/cm.h"
+#include "cmd/madrmpp/interrupt.h"
 #include "cmd/madrmpp/outfile.h"
 
 struct listening {
@@ -90,7 +91,7 @@ static int close_spool(void *context, struct stream_report *report, bool whole)
 
     rewind(report->output);
     while (whole && !error && (size = fread(buffer, 1, sizeof buffer, report->output)))
-        error = stream_write(listening->only.fd, buffer, size);
+        error = stream_write(listening->only.fd, buffer, size, interrupt_pending);
     if (!error && ferror(report->output))
         error = -EIO;
     fclose(report->output);
