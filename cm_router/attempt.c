@@ -134,11 +134,7 @@ static int check_target(const struct madrmpp_cm *cm, const struct madrmpp_cm_tar
         return -EADDRNOTAVAIL;
     if (target->pkey && cm_pkey_index(&cm->facts, target->pkey) < 0)
         return MADRMPP_ERR_NOT_IN_PARTITION;
-    if (has_own_route(cm))
-        return 0;
-    if (target->alternate)
-        return MADRMPP_ERR_KERNEL_NO_ALTERNATE;
-    return service_is_ip(full_service_id(target->service_id)) ? 0 : MADRMPP_ERR_KERNEL_PORT_SPACE;
+    return target->alternate && !has_own_route(cm) ? MADRMPP_ERR_KERNEL_NO_ALTERNATE : 0;
 }
 
 static int keep_private_data(struct madrmpp_connection *connection)
@@ -175,6 +171,9 @@ static int prepare(struct madrmpp_connection *connection, const struct madrmpp_c
         connection->timeout_ms = target->timeout_ms;
     if (type && type != IBV_QPT_RC && type != IBV_QPT_UC && type != IBV_QPT_UD)
         return -EOPNOTSUPP;
+    if (!has_own_route(connection->cm) &&
+        !kernel_route_serves(full_service_id(target->service_id), connection->qp_type))
+        return MADRMPP_ERR_KERNEL_PORT_SPACE;
     if (!(connection->attempt = malloc(sizeof *connection->attempt)))
         return -ENOMEM;
     *connection->attempt = (struct attempt){

@@ -156,17 +156,24 @@ static uint64_t route_deadline(const struct madrmpp_cm *cm)
     return timers_deadline(&route_of(cm)->timers);
 }
 
+bool kernel_route_serves(uint64_t service_id, enum ibv_qp_type qp_type)
+{
+    const uint64_t space = service_space(service_id);
+
+    /* To the kernel, port 0 means any free one. */
+    if (!service_is_ip(service_id) || !service_port(service_id))
+        return false;
+    return space == RDMA_PS_IB || qp_type == (space == RDMA_PS_UDP ? IBV_QPT_UD : IBV_QPT_RC);
+}
+
 static int listen_on(struct madrmpp_listener *listener, uint32_t backlog)
 {
     const struct madrmpp_port *port = &listener->cm->port;
     const struct madrmpp_gid any = {0};
     struct rdma_cm_id *id;
 
-    if (!service_is_ip(listener->service_id))
+    if (!kernel_route_serves(listener->service_id, listener->qp_type))
         return MADRMPP_ERR_KERNEL_PORT_SPACE;
-    /* To the kernel, port 0 means any free one. */
-    if (!service_port(listener->service_id))
-        return -EINVAL;
 
     int error = rdma_id_bind(
         route_of(listener->cm)->channel, listener->service_id, listener->qp_type,

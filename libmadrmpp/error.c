@@ -60,7 +60,8 @@ static const struct {
     {MADRMPP_ERR_NOT_IN_PARTITION, "the local port does not have that P_Key"},
     {MADRMPP_ERR_NO_KERNEL_CM, "the kernel's CM is not available (is rdma_ucm loaded?)"},
     {MADRMPP_ERR_KERNEL_PORT_SPACE,
-     "the kernel's CM serves only the port spaces 0x0106, 0x0111 and 0x013F"},
+     "the kernel's CM serves only the port spaces 0x0106 (RC), 0x0111 (UD) and 0x013F, "
+     "from port 1 up"},
     {MADRMPP_ERR_KERNEL_NO_ALTERNATE, "the kernel's CM has no alternate paths"},
     {MADRMPP_ERR_KERNEL_NO_MRA, "the kernel's CM sends MRAs only of its own accord"},
     {MADRMPP_ERR_KERNEL_NO_PRIVATE_DATA,

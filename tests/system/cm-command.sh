@@ -23,6 +23,10 @@ start_stalled_client() {
     head -c 300000 in >&3
 }
 
+has_ended() {
+    ! kill -0 "$1" 2>/dev/null
+}
+
 check_route() {
     far=$(host_field s2h2 gid)
     for size in 0 1 5000000; do
@@ -61,6 +65,18 @@ check_route() {
     expect_failed_server ''
     exec 3>&-
 
+    # The listener is in the middle of a write to a pipe that nobody reads.
+    rm -f pipe && mkfifo pipe
+    exec 3<>pipe
+    start s2h2 madrmpp cm listen --service 7 >pipe
+    connect "$far" in 2>client.log &
+    client=$!
+    head -c 20000 <&3 >/dev/null
+    kill -TERM "$server"
+    eventually has_ended "$server"
+    wait $client && fail 'the client succeeded'
+    exec 3>&-
+
     expect_error 'unknown host' connect nobody in
     expect_error 'no such path' connect fec0:0:0:9::1 in
     expect_error 'cannot read missing' connect "$far" missing
@@ -79,12 +95,22 @@ connect -v "$far" in 2>client.log &
 eventually grep -q 'sent REQ' client.log
 on s2h2 madrmpp cm listen --service 7 2>/dev/null | cmp - in
 wait $!
+
+# Some connection loses the listener's last word, which is sent again only after seconds.
+madfabric fault --drop 0.03 --seed 1
+start s2h2 madrmpp cm listen -t 60000 --service 7 --count 64 >/dev/null
+connect -t 60000 --connections 64 "$far" /dev/null
+finish
 madfabric down
 
 fat_tree 2 2 1 --lmc 1
 check_route 'already in use'
 expect_error 'owns this management class' connect --route own "$far" in
 expect_error 'only the port spaces' connect --service 0x123456 "$far" in
+for service in 0x01110005 0x01060000; do
+    expect_error 'only the port spaces' connect --service $service "$far" in
+    expect_error 'only the port spaces' on s2h2 madrmpp cm listen --service $service
+done
 expect_error 'no alternate paths' connect --alternate "$far" in
 expect_error 'needs --service' madrmpp cm listen
 expect_error 'flow-label' connect --flow-label 0x100000 "$far"
