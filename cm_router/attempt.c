@@ -7,7 +7,8 @@
 /* Connections to one peer take this many labels in turn: enough to load routers evenly, and few
  * enough for the path cache to answer most connects. */
 enum {
-    FLOWS_PER_PEER = 1024
+    FLOWS_PER_PEER = 1024,
+    READ_AHEAD = 32,
 };
 
 void attempt_end(struct madrmpp_connection *connection)
@@ -188,6 +189,29 @@ static int prepare(struct madrmpp_connection *connection, const struct madrmpp_c
     return error ? error : keep_private_data(connection);
 }
 
+/* A run of connects to one peer would wait for the SA at each new label, so the next ones are
+ * fetched together. The run must be as long as the batch, which at worst doubles the SA's load. */
+static void read_ahead(const struct madrmpp_connection *connection)
+{
+    struct madrmpp_cm *cm = connection->cm;
+    struct flow_wish wish = connection->attempt->wish;
+    struct madrmpp_path wanted;
+
+    if (memcmp(&cm->last_peer, &wish.dgid, sizeof wish.dgid) != 0)
+        cm->streak = 0;
+    cm->last_peer = wish.dgid;
+    if (++cm->streak <= READ_AHEAD || !connection->lookup || wish.label_is_fixed || wish.source_lid)
+        return;
+    cm->streak = 0;
+    for (uint32_t i = 0; i < READ_AHEAD; i++) {
+        wish.flow_label =
+            flow_label_of(&wish.sgid, &wish.dgid, (cm->next_flow + i) % FLOWS_PER_PEER);
+
+        const uint64_t components = flow_query(&wish, &cm->port, &wanted);
+        lookup_prefetch(cm, &wanted, components);
+    }
+}
+
 static int find_path(struct madrmpp_connection *connection, const struct madrmpp_path *given)
 {
     struct attempt *attempt = connection->attempt;
@@ -199,6 +223,8 @@ static int find_path(struct madrmpp_connection *connection, const struct madrmpp
     } else if (connection->cm->sa) {
         const uint64_t components = flow_query(&attempt->wish, &connection->cm->port, &wanted);
         lookup_start(connection, &wanted, components, attempt->deadline, attempt_found_path);
+        if (connection->attempt)
+            read_ahead(connection);
     } else {
         return connection->cm->calls->find_path(connection);
     }

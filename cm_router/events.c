@@ -21,6 +21,12 @@ enum {
 /* About what it costs to wake a sleeping core, and longer than a peer takes to answer. */
 #define SPIN_TIME (40 * MICROSECOND)
 
+/* A yield that takes longer than this has let another thread run. */
+#define LONE_YIELD_TIME (5 * MICROSECOND / 2)
+
+/* With a core to ourselves, a yield only delays the answer, so it is tried no more often. */
+#define YIELD_INTERVAL (10 * MICROSECOND)
+
 static struct queued_event *allocate(struct madrmpp_cm *cm)
 {
     struct queued_event *queued = malloc(sizeof *queued);
@@ -146,7 +152,7 @@ static bool has_news(const struct madrmpp_cm *cm, const struct queued_event *las
 /* Yields, since the peer or the SA may need this very core. */
 static int serve_eagerly(struct madrmpp_cm *cm, const struct queued_event *last, uint64_t deadline)
 {
-    uint64_t until = 0;
+    uint64_t until = 0, next_yield = 0;
 
     for (;;) {
         const uint32_t lookups = cm->open_lookups;
@@ -160,7 +166,13 @@ static int serve_eagerly(struct madrmpp_cm *cm, const struct queued_event *last,
             until = clock_earlier(now + SPIN_TIME, deadline);
         if (now >= until)
             return 0;
-        sched_yield();
+        if (!next_yield)
+            next_yield = now + YIELD_INTERVAL;
+        if (cm->shares_core || lookups || now >= next_yield) {
+            sched_yield();
+            cm->shares_core = clock_now() - now > LONE_YIELD_TIME;
+            next_yield = now + YIELD_INTERVAL;
+        }
     }
 }
 

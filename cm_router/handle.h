@@ -72,6 +72,8 @@ struct madrmpp_cm {
     uint32_t rounds;
     bool shares_core; /* The last yield let another thread run. */
     uint32_t next_flow;
+    uint32_t streak; /* Connects to last_peer in a row, since the last read-ahead. */
+    struct madrmpp_gid last_peer;
     struct queued_event *events;
     struct madrmpp_listener *listeners;
     struct madrmpp_connection *connections;
@@ -203,6 +205,7 @@ bool qp_take_event(struct madrmpp_cm *cm, const struct ibv_async_event *event);
 /* lookup.c. The callback may run before lookup_start returns. */
 void lookup_start(struct madrmpp_connection *connection, const struct madrmpp_path *wanted,
                   uint64_t components, uint64_t deadline, lookup_callback *callback);
+void lookup_prefetch(struct madrmpp_cm *cm, const struct madrmpp_path *wanted, uint64_t components);
 void lookup_cancel(struct madrmpp_connection *connection);
 void lookup_forget(struct madrmpp_cm *cm, const struct madrmpp_gid *dgid);
 

@@ -50,6 +50,22 @@ void lookup_start(struct madrmpp_connection *connection, const struct madrmpp_pa
         callback(connection, (int)query, query ? NULL : &hit);
 }
 
+static void ignore(void *context, int status, const struct madrmpp_path *path)
+{
+    (void)context;
+    (void)status;
+    (void)path;
+}
+
+void lookup_prefetch(struct madrmpp_cm *cm, const struct madrmpp_path *wanted, uint64_t components)
+{
+    struct madrmpp_path hit;
+
+    if (cm->cache)
+        madrmpp_cache_start_path(cm->cache, wanted, components, MADRMPP_CM_DEFAULT_TIMEOUT_MS, &hit,
+                                 ignore, NULL);
+}
+
 void lookup_cancel(struct madrmpp_connection *connection)
 {
     const int64_t query = connection->lookup;

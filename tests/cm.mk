@@ -1,10 +1,13 @@
 CM_PAIR = tests/cm/pair.c tests/cm/pair.h
 
-UNIT_TESTS += tests/unit/cm_connect tests/unit/cm_established tests/unit/cm_simulation
+UNIT_TESTS += tests/unit/cm_connect tests/unit/cm_established tests/unit/cm_index \
+	tests/unit/cm_simulation
 tests_unit_cm_connect_SOURCES = tests/unit/cm_connect.c $(CM_PAIR) $(UNIT_MAIN)
 tests_unit_cm_connect_LDADD = $(UNIT_LIBS)
 tests_unit_cm_established_SOURCES = tests/unit/cm_established.c $(CM_PAIR) $(UNIT_MAIN)
 tests_unit_cm_established_LDADD = $(UNIT_LIBS)
+tests_unit_cm_index_SOURCES = tests/unit/cm_index.c $(UNIT_MAIN)
+tests_unit_cm_index_LDADD = $(UNIT_LIBS)
 tests_unit_cm_simulation_SOURCES = tests/unit/cm_simulation.c $(UNIT_MAIN)
 tests_unit_cm_simulation_LDADD = $(UNIT_LIBS)
 

@@ -27,11 +27,11 @@ tcp_in_lockstep() {
 }
 
 many_open() {
-    churn 100000 -w 64 -k
+    churn 100000 -w 64 -k -t
 }
 
 few_open() {
-    churn 10000 -w 64 -k
+    churn 10000 -w 64 -k -t
 }
 
 file_by_cm() {

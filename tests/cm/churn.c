@@ -9,6 +9,7 @@
  *   -r         a random flow label for each, from the seed 1
  *   -q         the caller's own QPs, that is, none: the CM's cost alone
  *   -s         stays, to answer DREQs whose DREPs were lost
+ *   -t         for timing: keeps no table to find repeated requests
  *   -m         prints the heap's bytes for each open connection in place of the rate */
 #include <error.h>
 #include <malloc.h>
@@ -32,7 +33,8 @@ struct link {
 
 static struct {
     unsigned count, window;
-    bool listens, keeps, prints, sends, zero_label, random_labels, without_qps, weighs, stays;
+    bool listens, keeps, prints, sends, zero_label, random_labels, without_qps, weighs, stays,
+        trusts;
     struct madrmpp_cm_target target;
     struct madrmpp_cm *cm;
     struct ibv_pd *pd;
@@ -87,7 +89,7 @@ static void take_request(const struct madrmpp_cm_event *event)
     struct link *link = &churn.links[churn.count + churn.requests++], *twin = NULL;
     link->connection = event->connection;
     memcpy(&link->name, event->private_data, sizeof link->name);
-    if (churn.keeps || churn.sends) {
+    if (churn.sends || (churn.keeps && !churn.trusts)) {
         HASH_FIND(hh, churn.names, &link->name, sizeof link->name, twin);
         HASH_ADD(hh, churn.names, name, sizeof link->name, link);
     }
@@ -111,6 +113,13 @@ static void send_message(const struct link *link)
         error(EXIT_FAILURE, 0, "write: %s", ibv_wc_status_str(done.status));
 }
 
+static size_t heap_in_use(void)
+{
+    const struct mallinfo2 heap = mallinfo2();
+
+    return heap.uordblks + heap.hblkhd;
+}
+
 static void take_established(const struct link *link)
 {
     struct madrmpp_path path;
@@ -125,7 +134,7 @@ static void take_established(const struct link *link)
     if (!churn.keeps)
         check(madrmpp_cm_disconnect(link->connection, NULL, 0), "disconnect");
     if (churn.weighs && churn.established == churn.count)
-        printf("%zu\n", (mallinfo2().uordblks - churn.heap_at_start) / churn.count);
+        printf("%zu\n", (heap_in_use() - churn.heap_at_start) / churn.count);
 }
 
 static void take_end(struct link *link)
@@ -174,7 +183,7 @@ int main(int argc, char **argv)
 {
     struct madrmpp_listener *listener;
 
-    for (int option; (option = getopt(argc, argv, "n:w:lkpdzrqms")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "n:w:lkpdzrqmst")) != -1;) {
         churn.count = option == 'n' ? strtoul(optarg, NULL, 0) : churn.count;
         churn.window = option == 'w' ? strtoul(optarg, NULL, 0) : churn.window;
         churn.listens |= option == 'l';
@@ -185,6 +194,7 @@ int main(int argc, char **argv)
         churn.random_labels |= option == 'r';
         churn.without_qps |= option == 'q';
         churn.stays |= option == 's';
+        churn.trusts |= option == 't';
         churn.weighs |= option == 'm';
     }
     const bool connects = optind < argc;
@@ -204,7 +214,7 @@ int main(int argc, char **argv)
         check(-EPIPE, "start");
 
     const uint64_t start = clock_now();
-    churn.heap_at_start = mallinfo2().uordblks;
+    churn.heap_at_start = heap_in_use();
     run(connects ? churn.count : 0, churn.listens ? churn.count : 0);
     if (connects && !churn.prints && !churn.weighs)
         printf("%.0f\n", churn.count * 1e9 / (double)(clock_now() - start));

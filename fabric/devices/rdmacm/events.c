@@ -4,7 +4,8 @@
 static void enqueue(struct rdmacm_file *file, struct rdmacm_event *event)
 {
     DL_APPEND(file->events, event);
-    device_file_set_readable(&file->file, true);
+    if (!file->is_being_read)
+        device_file_set_readable(&file->file, true);
 }
 
 static void dequeue(struct rdmacm_file *file, struct rdmacm_event *event)
@@ -71,8 +72,11 @@ int command_get_event(struct command *command)
 
     if (atomic_load(&file->file.host->fabric.gone))
         return -ENODEV;
+    /* An event that is taken at once need not be signalled, which saves two system calls. */
+    file->is_being_read = true;
     if (!file->events)
         endpoint_poll(file->file.endpoint);
+    file->is_being_read = false;
 
     struct rdmacm_event *event = file->events;
     if (!event)
@@ -83,8 +87,10 @@ int command_get_event(struct command *command)
                             ? sizeof event->reply
                             : offsetof(struct rdma_ucm_event_resp, reserved);
     const int error = command_reply(command, command->get_event.response, &event->reply, size);
-    if (error)
+    if (error) {
+        device_file_set_readable(&file->file, true);
         return error;
+    }
     ++*event->reported;
     event->id->queued--;
     event->id->backlog += event->child != NULL;

@@ -112,6 +112,7 @@ struct rdmacm_file {
     struct rdmacm_event *events;
     struct rdmacm_id *ids;
     struct rdmacm_file *prev, *next;
+    bool is_being_read;
 };
 
 /* A question to the SA. record is NULL unless status is 0. */
