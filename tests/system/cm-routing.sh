@@ -40,7 +40,8 @@ fat_tree 2 2 2 --lmc 1 --no-plugin
 check_two_lids
 
 fat_tree 2 2 1 --lmc 1 --router-ignores-flows
-two_lids -t 3000 && fail 'both connections worked through a router that ignores flows'
+# Any other label may choose the second LID of the router, and then the first connection fails too.
+two_lids -t 3000 --flow-label 0 && fail 'both connections worked through a router that ignores flows'
 expect_match 'the second connection' "$(cat client.log)" 'connection 2: timed out.*LID check'
 expect_match 'the first connection' "$(cat client.log)" 'connection 1: moved 100000 bytes'
 eventually has_drops lid_check
