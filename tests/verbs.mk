@@ -16,6 +16,8 @@ tests_verbs_errors_LDADD = $(VERBS_LIBS) $(CHECK_LIBS)
 tests_verbs_peer_SOURCES = tests/verbs/peer.c $(VERBS_SIDE)
 tests_verbs_peer_LDADD = $(VERBS_LIBS)
 
-UNIT_TESTS += tests/unit/transport
+UNIT_TESTS += tests/unit/transport tests/unit/lock
+tests_unit_lock_SOURCES = tests/unit/lock.c $(UNIT_MAIN)
+tests_unit_lock_LDADD = fabric/libfabric.la $(CHECK_LIBS)
 tests_unit_transport_SOURCES = tests/unit/transport.c $(UNIT_MAIN)
 tests_unit_transport_LDADD = fabric/transport/libtransport.la $(CHECK_LIBS)

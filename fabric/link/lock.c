@@ -5,12 +5,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libmadrmpp/clock.h"
+
+/* Far longer than a processor keeps a store to itself. */
+#define DRAIN_TIME (10 * MILLISECOND)
+
 /* Turns in a row that earn favour: they save about what ending it costs. */
 enum {
     STREAK = 256
 };
 
-static bool has_membarrier;
+static atomic_bool has_membarrier;
 
 /* Now, since it takes milliseconds once there are threads. */
 __attribute__((constructor)) static void register_for_barriers(void)
@@ -23,6 +28,16 @@ void lock_init(struct biased_lock *lock)
     *lock = (struct biased_lock){.mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 }
 
+/* A program can forbid the call with seccomp after it has started. Nobody is favoured from then. */
+static void await_stores_of_others(void)
+{
+    if (!syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
+        return;
+    has_membarrier = false;
+    for (const uint64_t until = clock_now() + DRAIN_TIME; clock_now() < until;)
+        sched_yield();
+}
+
 /* With the mutex. After this, the seat's flag is true only if its thread really is inside. */
 static struct seat *end_favour(struct biased_lock *lock)
 {
@@ -30,7 +45,7 @@ static struct seat *end_favour(struct biased_lock *lock)
 
     if (seat && seat->thread != __builtin_thread_pointer()) {
         atomic_store(&lock->favoured, NULL);
-        syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+        await_stores_of_others();
     }
     return seat;
 }
