@@ -1,4 +1,5 @@
-SYSTEM_TESTS += tests/system/verbs_stock.sh tests/system/verbs_device.sh
+SYSTEM_TESTS += tests/system/verbs_stock.sh tests/system/verbs_device.sh \
+	tests/system/verbs_events.sh
 EXTRA_DIST += tests/verbs.sh tests/bench/verbs.sh tests/bench/verbs_rxe.sh \
 	tests/verbs/mpi_ranks.c \
 	tests/interop/verbs_large.sh tests/interop/verbs_programs.sh \
@@ -7,7 +8,7 @@ EXTRA_DIST += tests/verbs.sh tests/bench/verbs.sh tests/bench/verbs_rxe.sh \
 VERBS_SIDE = tests/verbs/side.c tests/verbs/side.h
 
 if HAVE_CHECK
-check_PROGRAMS += tests/verbs/features tests/verbs/errors tests/verbs/peer
+check_PROGRAMS += tests/verbs/features tests/verbs/errors tests/verbs/peer tests/verbs/witness
 endif
 tests_verbs_features_SOURCES = tests/verbs/features.c tests/verbs/pair.h $(VERBS_SIDE) $(UNIT_MAIN)
 tests_verbs_features_LDADD = $(VERBS_LIBS) $(CHECK_LIBS)
@@ -15,6 +16,8 @@ tests_verbs_errors_SOURCES = tests/verbs/errors.c tests/verbs/pair.h $(VERBS_SID
 tests_verbs_errors_LDADD = $(VERBS_LIBS) $(CHECK_LIBS)
 tests_verbs_peer_SOURCES = tests/verbs/peer.c $(VERBS_SIDE)
 tests_verbs_peer_LDADD = $(VERBS_LIBS)
+tests_verbs_witness_SOURCES = tests/verbs/witness.c $(VERBS_SIDE)
+tests_verbs_witness_LDADD = $(VERBS_LIBS)
 
 UNIT_TESTS += tests/unit/transport tests/unit/lock
 tests_unit_lock_SOURCES = tests/unit/lock.c $(UNIT_MAIN)

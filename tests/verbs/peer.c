@@ -105,6 +105,19 @@ static void die_in_conversation(bool is_source, size_t rounds)
     side_expect(&side, IBV_WC_RETRY_EXC_ERR);
 }
 
+/* Both ends have a path MTU of 1,024 bytes, and a link between them carries only this many. */
+static void exceed_the_link(bool is_source, size_t mtu)
+{
+    if (is_source) {
+        run(side_work(&side, IBV_WR_RDMA_WRITE, 0, mtu));
+        memset(side.bytes, 1, mtu + 1);
+        MUST(!side_post(&side, side_work(&side, IBV_WR_RDMA_WRITE, 0, mtu + 1)));
+        side_expect(&side, IBV_WC_RETRY_EXC_ERR);
+    }
+    keep_step();
+    MUST(is_source || !side.bytes[0]);
+}
+
 int main(int argc, char **argv)
 {
     struct card peer;
@@ -127,6 +140,8 @@ int main(int argc, char **argv)
     keep_step();
     if (!strcmp(argv[2], "die"))
         die_in_conversation(is_source, number);
+    else if (!strcmp(argv[2], "mtu"))
+        exceed_the_link(is_source, number);
     else if (is_source)
         move_source(number);
     else
