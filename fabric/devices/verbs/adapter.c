@@ -46,7 +46,7 @@ void adapter_deactivate(struct qp *qp)
     if (qp->is_active)
         DL_DELETE2(qp->adapter->active, qp, prev_active, next_active);
     qp->is_active = false;
-    way_count(qp);
+    way_leave(qp);
 }
 
 static void watch_peer(struct qp *qp)

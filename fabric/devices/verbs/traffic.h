@@ -38,6 +38,9 @@ void way_count(struct qp *qp);
 void way_forget(struct qp *qp);
 uint32_t gid_digest(const struct madrmpp_gid *gid);
 
+/* Counts, and makes good a wake-up that the peer missed: no tick will look at it again. */
+void way_leave(struct qp *qp);
+
 /* Sends what cannot go straight into a ring: it is lost, tapped, a datagram with a GRH, or for
  * many. The burst has room for a GRH after it. */
 void way_carry(struct qp *qp, struct burst *burst, uint32_t size);

@@ -21,6 +21,15 @@ void way_count(struct qp *qp)
     way->packets = way->bytes = 0;
 }
 
+void way_leave(struct qp *qp)
+{
+    const struct fabric *fabric = adapter_fabric(qp->adapter);
+
+    if (qp->way.packets && qp->way.peer)
+        inbox_notify(inbox_of(fabric, qp->way.peer));
+    way_count(qp);
+}
+
 void way_forget(struct qp *qp)
 {
     qp->way.generation = qp->accepted_generation = 0;
@@ -58,7 +67,7 @@ static void follow(struct qp *qp, const struct madrmpp_address *to)
     struct way *way = &qp->way;
     const struct route *route = way->route;
 
-    way_count(qp);
+    way_leave(qp);
     way->generation = fabric_generation(fabric);
     way->port = context_port(qp->verbs.context, attributes->port_num);
     route_find(fabric, way->port, to, fabric->ports[way->port].pkeys[attributes->pkey_index],
