@@ -296,6 +296,24 @@ int endpoint_wait(struct endpoint *endpoint, const bool *ready, uint64_t deadlin
     return result;
 }
 
+bool endpoint_doze(struct endpoint *endpoint, uint64_t deadline)
+{
+    const uint32_t bell = atomic_load(&endpoint->inbox->bell);
+
+    endpoint->waiters++;
+    atomic_fetch_or(&endpoint->inbox->armed, SLEEPER_PROGRAM);
+
+    bool served = serve(endpoint);
+    if (!served) {
+        endpoint_unlock(endpoint);
+        inbox_sleep(endpoint->inbox, bell, SLEEPER_PROGRAM, deadline);
+        endpoint_lock(endpoint);
+        served = serve(endpoint);
+    }
+    stop_waiting(endpoint);
+    return served;
+}
+
 int endpoint_wait_like_read(struct endpoint *endpoint, const bool *ready)
 {
     return endpoint_wait(endpoint, ready, SLEEP_LIKE_READ);

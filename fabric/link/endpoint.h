@@ -90,6 +90,10 @@ void endpoint_schedule(struct endpoint *endpoint, uint64_t deadline);
 /* The program is about to sleep elsewhere: the thread takes over now, not after its nap. */
 void endpoint_hand_over(struct endpoint *endpoint);
 
+/* Gives up the lock and sleeps until a record comes or the deadline does. Returns whether
+ * it received any. */
+bool endpoint_doze(struct endpoint *endpoint, uint64_t deadline);
+
 /* Without the lock. Serves the endpoint until *ready, spinning briefly and then sleeping. Returns
  * 0, -ETIMEDOUT or -EINTR, and is a cancellation point. Whoever sets *ready, under the lock, then
  * calls endpoint_wake_waiters. */

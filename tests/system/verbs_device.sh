@@ -23,6 +23,15 @@ expect_equal "drops by P_Key" "$(drops pkey)" 8
 peers die 2000 2> >(grep -v Killed >&2)
 wait "$SERVER_PID" 2>/dev/null && fail "the target did not die"
 
+# On an overloaded machine, each end sleeps in its polls.
+neighbours=()
+for ((i = 0; i < 7 * $(getconf _NPROCESSORS_ONLN); i++)); do
+    timeout 60 sh -c 'while :; do :; done' &
+    neighbours+=($!)
+done
+both ibv_rc_pingpong -c -n 500 >/dev/null
+kill "${neighbours[@]}"
+
 for SERVER in s1h2 s2h2; do
     move $((16 << 20))
     madfabric fault --drop 0.05 --duplicate 0.05 --reorder 0.05 --corrupt 0.05 --seed 7

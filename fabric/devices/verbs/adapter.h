@@ -32,13 +32,19 @@ struct adapter {
     const struct carrier *carrier; /* NULL on InfiniBand. */
     void *carried;                 /* The carrier's own state. */
     struct key_table keys;
-    struct qp *ready;         /* They may have something to send. */
-    struct backlog *backlogs; /* They have, but a ring is full. */
-    struct qp *active;        /* They have sent lately, so their timers run. */
-    struct qp *holding;       /* It keeps back an ACK for its next request to carry. */
-    endpoint_id last_peer;    /* To be nudged if it does not answer. */
-    bool is_polled;           /* The program's own poll is taking these records. */
-    atomic_bool is_crowded;   /* Others want this core. */
+    struct qp *ready;           /* They may have something to send. */
+    struct backlog *backlogs;   /* They have, but a ring is full. */
+    struct qp *active;          /* They have sent lately, so their timers run. */
+    struct qp *holding;         /* It keeps back an ACK for its next request to carry. */
+    endpoint_id last_peer;      /* To be nudged if it does not answer. */
+    bool is_polled;             /* The program's own poll is taking these records. */
+    bool has_dozed;             /* Since the program's polls last found something. */
+    atomic_bool is_crowded;     /* Others want this core. */
+    atomic_bool is_overloaded;  /* A yield has just found the whole machine so. */
+    atomic_bool yield_was_long; /* Longer than a doze, since the dozes last ran out. */
+    atomic_uint slow_yields;
+    uint32_t dozes_left; /* Before yields show whether that still holds. */
+    uint32_t spins_to_skip, spin_backoff;
     uint32_t idle_polls;
     uint64_t idle_since, backlog_moved;
     uint64_t next_tick, next_count;

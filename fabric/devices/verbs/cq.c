@@ -200,7 +200,7 @@ static int poll_cq(struct ibv_cq *handle, int room, struct ibv_wc *wc)
 {
     struct cq *cq = cq_of(handle);
     struct completion_queue *queue = &cq->queue;
-    bool yields = false;
+    enum pause pause = PAUSE_NONE;
     int count = 0;
 
     if (!adapter_enter(cq->adapter))
@@ -208,13 +208,18 @@ static int poll_cq(struct ibv_cq *handle, int room, struct ibv_wc *wc)
     if (!completion_count(queue) && cq->adapter->carrier)
         cq->adapter->carrier->poll(cq->adapter, !queue->arming);
     else if (!completion_count(queue))
-        yields = poll_adapter(cq->adapter);
+        pause = poll_adapter(cq->adapter);
+    if (pause == PAUSE_DOZE && !completion_count(queue))
+        poll_doze(cq->adapter);
     while (count < room && completion_count(queue))
         completion_take(queue, &wc[count++]);
-    if (!count && queue->overrun)
+    /* A program that has work from one queue must not doze on another. */
+    if (count)
+        cq->adapter->idle_polls = 0;
+    else if (queue->overrun)
         count = -EOVERFLOW;
     adapter_leave(cq->adapter);
-    if (yields && !count)
+    if (pause == PAUSE_YIELD && !count)
         poll_yield(cq->adapter);
     return count;
 }

@@ -61,9 +61,16 @@ void transmit_watch_backlogs(struct adapter *adapter, uint64_t now);
 void arrive(void *adapter, endpoint_id from, const void *record, uint32_t length);
 void arrive_datagram(struct qp *qp, const struct burst *burst, uint32_t length);
 
-/* poll.c. Sends what waits, and takes what has come. Returns whether the caller should now release
- * the lock and call poll_yield. */
-bool poll_adapter(struct adapter *adapter);
+enum pause {
+    PAUSE_NONE,
+    PAUSE_DOZE,
+    PAUSE_YIELD
+};
+
+/* poll.c. Sends what waits, and takes what has come. A caller that has nothing for the program then
+ * pauses as told: it dozes with the lock, or yields without. */
+enum pause poll_adapter(struct adapter *adapter);
+void poll_doze(struct adapter *adapter);
 void poll_yield(struct adapter *adapter);
 
 /* multicast.c */
