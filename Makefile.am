@@ -17,7 +17,7 @@ dist_man_MANS =
 UNIT_TESTS =
 SYSTEM_TESTS =
 CLEANFILES =
-EXTRA_DIST = bootstrap libmadrmpp.map docs .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST = bootstrap libmadrmpp.map .clang-format .clang-tidy .shellcheckrc
 
 # The three library folders. The programs, the plugin and the fabric link them in privately.
 LIBRARY_PARTS = cm_router/libcm.la sa_client/libsa.la libmadrmpp/libcore.la
@@ -38,6 +38,7 @@ include cm_router/local.mk
 include opensm_plugin/local.mk
 include fabric/local.mk
 include cmd/local.mk
+include docs/local.mk
 include tests/local.mk
 
 # The build tree has the installed shape, bin/ beside lib/madrmpp/, so madfabric runs from it.

@@ -5,6 +5,7 @@ source "$(dirname "$0")/../lib.sh"
 
 unset MAKEFLAGS MFLAGS MAKELEVEL
 make -s -C "$BUILD_DIR" distdir distdir="$SCRATCH/source" top_distdir="$SCRATCH/source" >/dev/null
+expect_equal "objects in the tarball" "$(find source -name "*.o")" ""
 mkdir build
 (cd build && ../source/configure --quiet --prefix="$SCRATCH/prefix" CFLAGS=-O0 &&
     make -s -j2 install) >install.log 2>&1 || fail "$(cat install.log)"
