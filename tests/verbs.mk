@@ -1,9 +1,9 @@
-SYSTEM_TESTS += tests/system/verbs_stock.sh tests/system/verbs_device.sh \
-	tests/system/verbs_events.sh
-EXTRA_DIST += tests/verbs.sh tests/bench/verbs.sh tests/bench/verbs_rxe.sh \
+SYSTEM_TESTS += tests/system/verbs-stock.sh tests/system/verbs-device.sh \
+	tests/system/verbs-events.sh
+EXTRA_DIST += tests/verbs.sh tests/bench/verbs.sh tests/bench/verbs-rxe.sh \
 	tests/verbs/mpi_ranks.c \
-	tests/interop/verbs_large.sh tests/interop/verbs_programs.sh \
-	tests/interop/verbs_rdma_core.sh tests/interop/verbs_rdma_core.passes
+	tests/interop/verbs-large.sh tests/interop/verbs-programs.sh \
+	tests/interop/verbs-rdma-core.sh tests/interop/verbs-rdma-core.passes
 
 VERBS_SIDE = tests/verbs/side.c tests/verbs/side.h
 

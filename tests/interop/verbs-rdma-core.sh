@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# rdma-core's own test suite. None may fail, and those in verbs_rdma_core.passes must pass by name.
+# rdma-core's own test suite. None may fail, and those in verbs-rdma-core.passes must pass by name.
 # shellcheck source=../lib.sh
 source "$(dirname "$0")/../lib.sh"
 
@@ -18,5 +18,5 @@ fat_tree 4 1 0
 awk '/^test_.* \(/ { name = $2; gsub(/[()]|tests\./, "", name) } / \.\.\. ok$/ { print name }' log |
     sort >passed
 expect_equal "cases that no longer pass" \
-    "$(comm -23 "$SOURCE_DIR/tests/interop/verbs_rdma_core.passes" passed)" ""
+    "$(comm -23 "$SOURCE_DIR/tests/interop/verbs-rdma-core.passes" passed)" ""
 echo "$(wc -l <passed) passed; $(tail -n 1 log)"
