@@ -23,7 +23,9 @@ soft_roce() {
 }
 
 madfabric generate fat-tree --hosts 4 >fabric.topo
+# QEMU emulates "rep movsb" a byte at a time, which would slow every copy on both sides.
+GUEST_CPU=max,-erms,-fsrm
 boot_guests 1
 guest 1 bash -c "MADFABRIC_DIR=/tmp/fabric PATH=$PATH madfabric up fabric.topo >/dev/null 2>&1"
 compare "ib_send_lat in a guest, 8 bytes" us lower ours Soft-RoCE soft_roce 6 "ib_send_lat -F -s 8"
-compare "ib_write_bw in a guest, 64 KiB" MiB/s higher ours Soft-RoCE soft_roce 4 "ib_write_bw -F -n 200"
+compare "ib_write_bw in a guest, 64 KiB" MiB/s higher ours Soft-RoCE soft_roce 4 "ib_write_bw -F"

@@ -5,6 +5,7 @@
 
 KERNEL_DIR=${KERNEL_DIR:-$BUILD_DIR/guest-kernel}
 GUEST_LIFETIME=${GUEST_LIFETIME:-900}
+GUEST_CPU=max
 GUEST_DIR=$SCRATCH/guests
 
 fetch_kernel() {
@@ -48,7 +49,7 @@ start_guest() {
         [[ ${GUEST_SHARES[index]} == "$SCRATCH" ]] && access=off || access=on
         arguments+=(-virtfs "local,path=${GUEST_SHARES[index]},mount_tag=share$index,readonly=$access,security_model=none,multidevs=remap")
     done
-    timeout "$GUEST_LIFETIME" qemu-system-x86_64 -accel tcg -cpu max -m 768 -nodefaults \
+    timeout "$GUEST_LIFETIME" qemu-system-x86_64 -accel tcg -cpu "$GUEST_CPU" -m 768 -nodefaults \
         -display none -no-reboot -serial "file:$home/console" -serial "pipe:$home/control" \
         -kernel "$KERNEL_DIR"/boot/vmlinuz-* -initrd "$GUEST_DIR/initramfs" \
         -append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests GUEST=$1" \
