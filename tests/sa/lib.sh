@@ -5,8 +5,9 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 SA_TESTS=$BUILD_DIR/tests/sa
 SUBNET_DIR=$MADFABRIC_DIR/subnet1
 
+# Until its last thread has ended, it still owns the SM's classes, and a new OpenSM would give up.
 is_gone() {
-    [[ ! -e /proc/$1/fd/0 ]]
+    [[ ! -e /proc/$1 ]]
 }
 
 # The first subnet's SM dies without a word.
