@@ -11,6 +11,7 @@ dist_doc_DATA = \
 	docs/rmpp.md \
 	docs/routing.md \
 	docs/sa.md \
+	docs/speed.md \
 	docs/stock-programs.md \
 	docs/topologies.md \
 	docs/verbs.md
