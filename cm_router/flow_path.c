@@ -3,10 +3,7 @@
 #include <madrmpp/flow.h>
 
 #include "libmadrmpp/hash.h"
-
-enum {
-    MAX_LMC = 7
-};
+#include "libmadrmpp/wire/packet.h"
 
 uint32_t flow_label_of(const struct madrmpp_gid *sgid, const struct madrmpp_gid *dgid,
                        uint32_t number)

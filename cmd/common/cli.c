@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -73,6 +74,19 @@ int cli_choice(const char *what, const char *text, const char *const *choices)
     }
     cli_fail("%s must be one of %s, not '%s'", what, list, text);
     return -1;
+}
+
+bool cli_text_or_json(int argc, char **argv, bool *as_json)
+{
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'}, {0}};
+    static const char *const formats[] = {"text", "json", NULL};
+    int format = 0;
+
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
+        if (option != 'f' || (format = cli_choice("--format", optarg, formats)) < 0)
+            return false;
+    *as_json = format == 1;
+    return true;
 }
 
 int cli_print_json(json_t *value)

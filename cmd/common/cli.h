@@ -39,6 +39,10 @@ bool cli_number(const char *what, const char *text, uint64_t min, uint64_t max, 
 /* Returns the index of text in a NULL-terminated list, or lists the choices and returns -1. */
 int cli_choice(const char *what, const char *text, const char *const *choices);
 
+/* Reads the options of a command whose only one is --format text|json. If they are wrong, says so
+ * and returns false. The operands start at optind. */
+bool cli_text_or_json(int argc, char **argv, bool *as_json);
+
 /* Prints and releases the value; NULL is a failed allocation. Returns the exit status. */
 int cli_print_json(json_t *value);
 

@@ -41,14 +41,8 @@ bool attach(struct fabric *fabric, char directory[PATH_MAX])
 int attach_to_report(int argc, char **argv, struct fabric *fabric, char directory[PATH_MAX],
                      bool *as_json)
 {
-    static const struct option options[] = {{"format", required_argument, NULL, 'f'}, {0}};
-    static const char *const formats[] = {"text", "json", NULL};
-    int format = 0;
-
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
-        if (option != 'f' || (format = cli_choice("--format", optarg, formats)) < 0)
-            return EXIT_USAGE;
-    *as_json = format;
+    if (!cli_text_or_json(argc, argv, as_json))
+        return EXIT_USAGE;
     if (optind < argc)
         return cli_misuse("unexpected argument '%s'", argv[optind]);
     return attach(fabric, directory) ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -19,7 +19,6 @@
 #include "libmadrmpp/wire/packet.h"
 
 enum {
-    MAX_LMC = 7,
     MAX_DIRECTORY_LENGTH = 900, /* OpenSM reads lines of 1,023 bytes. */
     MAX_CONF_SIZE = 1 << 20
 };

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "fabric/topology/parser.h"
+#include "libmadrmpp/wire/packet.h"
 
 enum {
-    MAX_LMC = 7,
     VENDOR_ID_MASK = 0xffffff,
     GUID_ID_LENGTH = 18
 };

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "libmadrmpp/wire/packet.h"
+
 enum operation {
     OP_SEND,
     OP_WRITE,
@@ -39,7 +41,6 @@ enum syndrome {
 
 enum {
     PSN_MASK = 0xffffff,
-    MULTICAST_QPN = 0xffffff,
     MAX_MTU = 4096,
     BURST_INLINE = 8,
 };

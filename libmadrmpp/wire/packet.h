@@ -23,8 +23,11 @@ enum {
     GRH_NEXT_IS_BTH = 0x1b,
     BTH_UD_SEND_ONLY = 0x64,
     MANAGEMENT_VL = 15,
+    MAX_SL = 15,
+    MAX_LMC = 7,
     FIRST_MULTICAST_LID = 0xc000,
     PERMISSIVE_LID = 0xffff,
+    MULTICAST_QPN = 0xffffff,
     DEFAULT_PKEY = 0xffff,
     PKEY_FULL_MEMBER = 0x8000,
 };

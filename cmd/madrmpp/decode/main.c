@@ -136,14 +136,11 @@ static int decode_file(const char *path, bool as_json)
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {{"format", required_argument, NULL, 'f'}, {0}};
-    static const char *const formats[] = {"text", "json", NULL};
-    int format = 0;
+    bool as_json;
 
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
-        if (option != 'f' || (format = cli_choice("--format", optarg, formats)) < 0)
-            return EXIT_USAGE;
+    if (!cli_text_or_json(argc, argv, &as_json))
+        return EXIT_USAGE;
     if (argc - optind != 1)
         return cli_misuse("decode needs one capture file, or - for standard input");
-    return decode_file(argv[optind], format == 1);
+    return decode_file(argv[optind], as_json);
 }

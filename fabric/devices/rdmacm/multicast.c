@@ -3,11 +3,11 @@
 #include <infiniband/umad_sa_mcm.h>
 
 #include "fabric/devices/rdmacm/id.h"
+#include "libmadrmpp/wire/packet.h"
 #include "sa_client/layouts.h"
 
 enum {
     SA_TIMEOUT_MS = 3000,
-    GROUP_QPN = 0xffffff,
 
     GROUP_PREFIX = WIRE_FIELD(0, 0, 16),
     GROUP_SIGNATURE = WIRE_FIELD(2, 0, 8),
@@ -112,7 +112,7 @@ static void take_answer(struct sa_query *query, int status, const uint8_t *wire)
     event->reply.id = membership->handle;
 
     struct rdma_ucm_ud_param *ud = &event->reply.param.ud;
-    ud->qp_num = GROUP_QPN;
+    ud->qp_num = MULTICAST_QPN;
     ud->qkey = record->qkey;
     ud->ah_attr = (struct ib_uverbs_ah_attr){
         .grh = {.flow_label = record->flow_label,

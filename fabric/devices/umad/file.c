@@ -7,11 +7,11 @@
 #include "fabric/devices/umad/agent.h"
 #include "libmadrmpp/clock.h"
 #include "libmadrmpp/umad_address.h"
+#include "libmadrmpp/wire/packet.h"
 
 /* Linux's limit on what waits to be read. */
 enum {
-    MAX_UNREAD = 200000,
-    MAX_SL = 15
+    MAX_UNREAD = 200000
 };
 
 #define LONGEST_LAG (10 * MILLISECOND)

@@ -5,7 +5,6 @@
 #include "libmadrmpp/wire/packet.h"
 
 enum {
-    MAX_SL = 15,
     FLOW_LABEL_MASK = 0xfffff
 };
 
