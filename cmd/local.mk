@@ -35,7 +35,8 @@ bin_madfabric_SOURCES = \
 	cmd/madfabric/start.c \
 	cmd/madfabric/start.h \
 	cmd/madfabric/status.c \
-	cmd/madfabric/up.c
+	cmd/madfabric/up.c \
+	cmd/madfabric/wait.c
 
 # bash-completion looks for a file with the program's name.
 completiondir = $(datadir)/bash-completion/completions

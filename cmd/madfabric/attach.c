@@ -58,6 +58,16 @@ uint32_t find_node(const struct fabric *fabric, const char *name)
     return node;
 }
 
+uint32_t find_host(const struct fabric *fabric, const char *name)
+{
+    const uint32_t node = find_node(fabric, name);
+
+    if (node == NO_INDEX || fabric->topology.nodes[node].type != NODE_SWITCH)
+        return node;
+    cli_fail("%s is a switch, and programs run on hosts", name);
+    return NO_INDEX;
+}
+
 uint32_t find_cabled_port(const struct fabric *fabric, const char *node_name, const char *number)
 {
     const uint32_t node = find_node(fabric, node_name);

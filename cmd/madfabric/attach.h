@@ -15,6 +15,7 @@ int attach_to_report(int argc, char **argv, struct fabric *fabric, char director
 
 /* They return NO_INDEX on failure. The port must have a cable. */
 uint32_t find_node(const struct fabric *fabric, const char *name);
+uint32_t find_host(const struct fabric *fabric, const char *name);
 uint32_t find_cabled_port(const struct fabric *fabric, const char *node_name, const char *number);
 
 /* Reports why a capture is not whole, and returns EXIT_FAILURE. */

@@ -1,9 +1,19 @@
 #include "cmd/madfabric/commands.h"
 
 static const struct cli_command *const commands[] = {
-    &generate_command, &inspect_command, &up_command,     &with_command,
-    &run_command,      &hosts_command,   &status_command, &link_command,
-    &fault_command,    &capture_command, &down_command,   NULL,
+    &generate_command,
+    &inspect_command,
+    &up_command,
+    &with_command,
+    &run_command,
+    &wait_command,
+    &hosts_command,
+    &status_command,
+    &link_command,
+    &fault_command,
+    &capture_command,
+    &down_command,
+    NULL,
 };
 
 int main(int argc, char **argv)

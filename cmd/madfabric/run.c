@@ -78,11 +78,9 @@ static int run_on_host(const struct wishes *wishes, char **command)
     if (!attach(&fabric, directory))
         return EXIT_FAILURE;
 
-    const uint32_t node = find_node(&fabric, wishes->host);
+    const uint32_t node = find_host(&fabric, wishes->host);
     if (node == NO_INDEX)
         return EXIT_FAILURE;
-    if (fabric.topology.nodes[node].type == NODE_SWITCH)
-        return cli_fail("%s is a switch, and programs run on hosts", wishes->host);
     snprintf(what, sizeof what, "%s in %s", wishes->host, directory);
     return launch(launch_enter(&fabric, directory, node, wishes->with_umad), what, command);
 }

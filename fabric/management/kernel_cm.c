@@ -109,6 +109,20 @@ uint16_t kernel_cm_spare_port(const struct fabric *fabric, uint32_t host, uint16
     return port;
 }
 
+bool kernel_cm_has_listener(const struct fabric *fabric, uint32_t host, uint16_t port_number)
+{
+    const struct host_bindings *table = &fabric->bindings[host];
+
+    for (uint32_t i = 0; i < atomic_load(&table->used); i++) {
+        const struct binding_slot *slot = &table->slots[i];
+
+        if (inbox_is_open(fabric, atomic_load(&slot->owner)) && slot->binding.listens &&
+            (!port_number || service_port(slot->binding.service_id) == port_number))
+            return true;
+    }
+    return false;
+}
+
 /* As in Linux, a request without IP addresses is only for a listener that uses AF_IB. */
 bool kernel_cm_serves(const struct binding *binding, uint32_t port,
                       const struct cm_message *request)

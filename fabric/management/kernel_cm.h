@@ -25,6 +25,9 @@ bool kernel_cm_unbind(const struct fabric *fabric, uint32_t host, uint32_t slot)
 /* A port number of this space that no binding has. They come round after 28,232. */
 uint16_t kernel_cm_spare_port(const struct fabric *fabric, uint32_t host, uint16_t space);
 
+/* Whether a living process listens on this port number, in any port space; 0 stands for any. */
+bool kernel_cm_has_listener(const struct fabric *fabric, uint32_t host, uint16_t port_number);
+
 /* Whether a listener takes this REQ or SIDR_REQ, which came in at this port. */
 bool kernel_cm_serves(const struct binding *binding, uint32_t port,
                       const struct cm_message *request);

@@ -38,13 +38,11 @@ shown() {
     sed -n "s/^connection [0-9]*: path.* $2 \([0-9]*\),.*/\1/p" "$1"
 }
 
-# retry COMMAND...: for the client of a stock server, which does not say when it listens.
-retry() {
-    local deadline=$((SECONDS + 30))
-    until "$@" >client.log 2>&1; do
-        ((SECONDS < deadline)) || fail "'$*': $(cat client.log)"
-        sleep 0.05
-    done
+# client HOST PORT COMMAND...: runs it when a stock server listens there, with its output in
+# client.log.
+client() {
+    madfabric wait --host "$1" --port "$2"
+    "${@:3}" >client.log 2>&1 || fail "'${*:3}': $(cat client.log)"
 }
 
 drops() {

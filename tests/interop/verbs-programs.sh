@@ -5,11 +5,11 @@ source "$(dirname "$0")/../lib.sh"
 # shellcheck source=../verbs.sh
 source "$SOURCE_DIR/tests/verbs.sh"
 
-# over_cm 'SERVER COMMAND' 'CLIENT COMMAND': nothing shows when an rdma_cm server listens.
+# over_cm 'SERVER COMMAND' 'CLIENT COMMAND'
 over_cm() {
     # shellcheck disable=SC2086
     start_server $1
-    sleep 1
+    madfabric wait --host "$SERVER"
     # shellcheck disable=SC2086
     run_client $2
 }
@@ -42,8 +42,10 @@ rdma_cm() {
 }
 
 multicast() {
-    expect_match mckey "$(over_cm "mckey -m 239.1.2.3 -b $(host_field "$SERVER" ip)" \
-        "mckey -s -m 239.1.2.3 -b $(host_field "$CLIENT" ip)")" 'return status 0'
+    start_server mckey -m 239.1.2.3 -b "$(host_field "$SERVER" ip)"
+    # The sender pauses for 3 s after it has joined.
+    expect_match mckey "$(run_client mckey -s -m 239.1.2.3 -b "$(host_field "$CLIENT" ip)")" \
+        'return status 0'
 }
 
 qperf_suite() {

@@ -31,14 +31,14 @@ for umad in '' --no-umad; do
     for mode in '' async; do
         port=$((port + 1))
         on s2h2 rdma_server -p $port >/dev/null &
-        retry madfabric run --host s1h2 $umad -- \
+        client s2h2 $port madfabric run --host s1h2 $umad -- \
             "$EXAMPLES/rdma_cm_client" "$(host_field s2h2 ip)" $port $mode
         wait $!
         sed 's/[^0-9 ]//g' client.log | awk '{ print $3, $1, $2 }' >>printed.txt
     done
 done
 on s2h2 ucmatose -f gid -b "$(host_field s2h2 gid)" -p 7500 -C 1 -S 16 >/dev/null &
-retry on s1h2 "$EXAMPLES/rdma_cm_client" "$(host_field s2h2 gid)" 7500
+client s2h2 7500 on s1h2 "$EXAMPLES/rdma_cm_client" "$(host_field s2h2 gid)" 7500
 sed 's/[^0-9 ]//g' client.log | awk '{ print $3, $1, $2 }' >>printed.txt
 madfabric capture --stop
 

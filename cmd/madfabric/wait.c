@@ -1,0 +1,92 @@
+#include <getopt.h>
+#include <stdlib.h>
+
+#include "cmd/madfabric/attach.h"
+#include "cmd/madfabric/commands.h"
+#include "fabric/management/kernel_cm.h"
+#include "libmadrmpp/clock.h"
+
+enum {
+    DEFAULT_TIMEOUT_SECONDS = 30,
+    MAX_TIMEOUT_SECONDS = 86400
+};
+
+struct wishes {
+    const char *host;
+    uint64_t port; /* 0 for any. */
+    uint64_t seconds;
+};
+
+static bool read_options(struct wishes *wishes, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"host", required_argument, NULL, 'H'},
+        {"port", required_argument, NULL, 'p'},
+        {"timeout", required_argument, NULL, 't'},
+        {0},
+    };
+    bool good = true;
+
+    for (int option; good && (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (option == 'H')
+            wishes->host = optarg;
+        else if (option == 'p')
+            good = cli_number("--port", optarg, 1, UINT16_MAX, &wishes->port);
+        else
+            good = option == 't' &&
+                   cli_number("--timeout", optarg, 0, MAX_TIMEOUT_SECONDS, &wishes->seconds);
+    }
+    return good;
+}
+
+static int await_listener(const struct fabric *fabric, uint32_t host, const struct wishes *wishes)
+{
+    const struct timespec pause = clock_timespec(MILLISECOND);
+    const uint64_t deadline = clock_now() + wishes->seconds * SECOND;
+    char where[sizeof " on port 65535"] = "";
+
+    while (!kernel_cm_has_listener(fabric, host, (uint16_t)wishes->port)) {
+        if (clock_now() >= deadline) {
+            if (wishes->port)
+                snprintf(where, sizeof where, " on port %u", (uint16_t)wishes->port);
+            return cli_fail("after %u s, no rdma_cm program on %s listens%s",
+                            (unsigned)wishes->seconds, wishes->host, where);
+        }
+        nanosleep(&pause, NULL);
+    }
+    return EXIT_SUCCESS;
+}
+
+static int wait_for_listener(int argc, char **argv)
+{
+    struct wishes wishes = {.seconds = DEFAULT_TIMEOUT_SECONDS};
+    char directory[PATH_MAX];
+    struct fabric fabric;
+
+    if (!read_options(&wishes, argc, argv))
+        return EXIT_USAGE;
+    if (optind < argc)
+        return cli_misuse("unexpected argument '%s'", argv[optind]);
+    if (!wishes.host)
+        return cli_misuse("wait needs --host NAME");
+    if (!attach(&fabric, directory))
+        return EXIT_FAILURE;
+    if (!fabric.header->options.kernel_cm)
+        return cli_fail("rdma_cm programs cannot listen on a fabric with --no-kernel-cm");
+
+    const uint32_t node = find_host(&fabric, wishes.host);
+    return node == NO_INDEX ? EXIT_FAILURE
+                            : await_listener(&fabric, fabric.topology.nodes[node].host, &wishes);
+}
+
+const struct cli_command wait_command = {
+    .name = "wait",
+    .summary = "wait until an rdma_cm server listens",
+    .help = "wait --host NAME [--port N] [--timeout SECONDS]\n\n"
+            "Returns when an rdma_cm program listens on that host, so that a script can start its\n"
+            "client.\n\n"
+            "  --host NAME        as for 'madfabric run'\n"
+            "  --port N           only a listener on this port number counts\n"
+            "  --timeout SECONDS  when to give up and fail (default 30)\n",
+    .run = wait_for_listener,
+};
