@@ -193,8 +193,13 @@ static void assume_fdr10_device(struct topology_node *node)
     node->device_id = node->type == NODE_SWITCH ? SWITCHX : CONNECTX_3;
 }
 
-/* A multi-plane XDR port may be listed as several ports with one GUID, which OpenSM would refuse.
- */
+/* Another GUID, under an OUI that no vendor's ports in the file are likely to have. */
+static void set_apart(struct topology_port *port)
+{
+    port->guid ^= (uint64_t)port->number << 56;
+}
+
+/* A multi-plane XDR port may be listed as several with one GUID, which OpenSM would refuse. */
 static void separate_plane(const struct assembly *assembly, uint32_t index)
 {
     struct topology_port *port = &assembly->topology->ports[index];
@@ -202,7 +207,7 @@ static void separate_plane(const struct assembly *assembly, uint32_t index)
     for (const struct topology_port *other = port - port->number + 1; other < port; other++) {
         if (other->guid != port->guid || other->speed != SPEED_XDR)
             continue;
-        port->guid ^= (uint64_t)port->number << 56;
+        set_apart(port);
         port->lid = 0;
         report_remark(assembly->report, REMARK_PLANE, first_cable(assembly, index)->place,
                       "port %u shares its GUID with port %u, as planes do; it gets 0x%016" PRIx64,
@@ -263,6 +268,21 @@ static bool add_claim(struct assembly *assembly, struct claim **claims, struct c
     return claim->hh.tbl || report_no_memory(assembly->report);
 }
 
+/* No file gives their GUIDs. Were our guess a cabled port's, OpenSM could bind to the wrong one. */
+static void separate_free_ports(const struct topology *topology, const struct claim *claims)
+{
+    for (struct topology_port *port = topology->ports;
+         port < topology->ports + topology->port_count; port++) {
+        const struct claim *other = NULL;
+
+        if (port->number && port->peer == NO_INDEX &&
+            topology->nodes[port->node].type != NODE_SWITCH)
+            HASH_FIND(hh, claims, &port->guid, sizeof port->guid, other);
+        if (other)
+            set_apart(port);
+    }
+}
+
 /* Nodes and ports are two name spaces: a port often has its node's GUID. */
 static bool check_guids(struct assembly *assembly)
 {
@@ -286,6 +306,7 @@ static bool check_guids(struct assembly *assembly)
                                port->number ? first_cable(assembly, i)->place
                                             : assembly->records[port->node]->place);
     }
+    separate_free_ports(topology, claims);
     HASH_CLEAR(hh, claims);
     free(storage);
     return unique;

@@ -234,6 +234,15 @@ START_TEST(gives_planes_guids_of_their_own)
 }
 END_TEST
 
+START_TEST(gives_a_free_port_a_guid_of_its_own)
+{
+    load("Switch 8 \"S-00000000000000a1\"\n[1] \"H-00000000000000b0\"[2](b1)\n"
+         "Ca 2 \"H-00000000000000b0\"\n[2](b1) \"S-00000000000000a1\"[1]\n");
+    ck_assert_uint_eq(port_of("0xb0", 2)->guid, 0xb1);
+    ck_assert_uint_ne(port_of("0xb0", 1)->guid, 0xb1);
+}
+END_TEST
+
 START_TEST(cuts_subnets_at_routers_and_hosts)
 {
     load("# Initiated from node 1 port 1\nSwitch 4 \"A\"\n[1] \"h\"[1]\n[2] \"r\"[1]\n"
@@ -397,6 +406,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, notices_a_cut_at_any_byte);
     tcase_add_test(tests, remarks_on_oddities);
     tcase_add_test(tests, gives_planes_guids_of_their_own);
+    tcase_add_test(tests, gives_a_free_port_a_guid_of_its_own);
     tcase_add_test(tests, cuts_subnets_at_routers_and_hosts);
     tcase_add_loop_test(tests, groups_adapters_into_hosts, 0, COUNT(groupings));
     tcase_add_test(tests, refuses_unknown_and_ambiguous_names);
