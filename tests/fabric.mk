@@ -9,7 +9,9 @@ check_PROGRAMS += tests/programs/umad_device
 tests_programs_umad_device_SOURCES = tests/programs/umad_device.c $(UNIT_MAIN)
 tests_programs_umad_device_LDADD = $(UMAD_LIBS) $(CHECK_LIBS)
 
+EXTRA_DIST += tests/awkward.sh
 SYSTEM_TESTS += \
+	tests/system/fabric-awkward.sh \
 	tests/system/fabric-capture.sh \
 	tests/system/fabric-faults.sh \
 	tests/system/fabric-icrc.sh \

@@ -35,8 +35,8 @@ static size_t describe_host(const struct fabric *fabric, uint32_t host, struct p
 {
     const struct topology *topology = &fabric->topology;
     uint32_t adapters[MAX_HOST_ADAPTERS];
-    const uint32_t adapter_count =
-        adapters_list(topology, topology->hosts[host].first_adapter, adapters);
+    const uint32_t adapter_count = adapters_list(
+        fabric, (struct host_role){.node = topology->hosts[host].first_adapter}, adapters);
     size_t count = 0;
 
     for (uint32_t adapter = 0; adapter < adapter_count; adapter++) {

@@ -5,13 +5,14 @@
 
 #include "cmd/madfabric/attach.h"
 #include "cmd/madfabric/commands.h"
-#include "fabric/devices/environment.h"
+#include "fabric/devices/sysfs/tree.h"
 #include "fabric/iwarp/device/options.h"
 #include "fabric/keeper/launch.h"
 
 struct wishes {
     const char *host;
-    bool with_umad, wants_help;
+    struct host_role role;
+    bool wants_help;
     bool is_iwarp, has_iwarp_option;
     struct iwarp_options iwarp;
 };
@@ -35,15 +36,11 @@ static bool take_iwarp_option(struct iwarp_options *iwarp, int option)
 static bool read_options(struct wishes *wishes, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"host", required_argument, NULL, 'H'},
-        {"no-umad", no_argument, NULL, 'u'},
-        {"iwarp", no_argument, NULL, 'i'},
-        {"markers", no_argument, NULL, 'm'},
-        {"no-crc", no_argument, NULL, 'c'},
-        {"no-rfc7306", no_argument, NULL, 'x'},
-        {"timeout", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"host", required_argument, NULL, 'H'}, {"no-umad", no_argument, NULL, 'u'},
+        {"roce", no_argument, NULL, 'r'},       {"iwarp", no_argument, NULL, 'i'},
+        {"markers", no_argument, NULL, 'm'},    {"no-crc", no_argument, NULL, 'c'},
+        {"no-rfc7306", no_argument, NULL, 'x'}, {"timeout", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},       {0},
     };
 
     for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) != -1;) {
@@ -52,7 +49,9 @@ static bool read_options(struct wishes *wishes, int argc, char **argv)
         else if (option == 'h')
             wishes->wants_help = true;
         else if (option == 'u')
-            wishes->with_umad = false;
+            wishes->role.umad_forbidden = true;
+        else if (option == 'r')
+            wishes->role.has_roce = true;
         else if (option == 'i')
             wishes->is_iwarp = true;
         else if (!(wishes->has_iwarp_option = take_iwarp_option(&wishes->iwarp, option)))
@@ -70,19 +69,21 @@ static int launch(int error, const char *what, char **command)
     return exec_failure(*command, launch_exec(command));
 }
 
-static int run_on_host(const struct wishes *wishes, char **command)
+static int run_on_host(const char *host, struct host_role role, char **command)
 {
     char directory[PATH_MAX], what[2 * PATH_MAX];
+    uint32_t adapters[MAX_HOST_ADAPTERS];
     struct fabric fabric;
 
-    if (!attach(&fabric, directory))
+    if (!attach(&fabric, directory) || (role.node = find_node(&fabric, host)) == NO_INDEX)
         return EXIT_FAILURE;
-
-    const uint32_t node = find_host(&fabric, wishes->host);
-    if (node == NO_INDEX)
-        return EXIT_FAILURE;
-    snprintf(what, sizeof what, "%s in %s", wishes->host, directory);
-    return launch(launch_enter(&fabric, directory, node, wishes->with_umad), what, command);
+    if (fabric.topology.nodes[role.node].type == NODE_SWITCH)
+        return cli_fail("%s is a switch, and programs run on hosts", host);
+    if (role.has_roce && adapters_list(&fabric, (struct host_role){.node = role.node}, adapters) ==
+                             MAX_HOST_ADAPTERS)
+        return cli_fail("%s has %d adapters, so no room for --roce", host, MAX_HOST_ADAPTERS);
+    snprintf(what, sizeof what, "%s in %s", host, directory);
+    return launch(launch_enter(&fabric, directory, role), what, command);
 }
 
 static int run_with_iwarp(const struct iwarp_options *options, char **command)
@@ -94,7 +95,6 @@ static int run_with_iwarp(const struct iwarp_options *options, char **command)
 static int run(int argc, char **argv)
 {
     struct wishes wishes = {
-        .with_umad = true,
         .iwarp = {DEFAULT_TIMEOUT_SECONDS, .wants_crc = true, .has_extensions = true},
     };
 
@@ -104,23 +104,24 @@ static int run(int argc, char **argv)
         return cli_help(&run_command);
     if ((!wishes.host && !wishes.is_iwarp) || optind == argc)
         return cli_misuse("run needs --host NAME or --iwarp, and a command");
-    if (wishes.is_iwarp && (wishes.host || !wishes.with_umad))
-        return cli_misuse("--iwarp goes with neither --host nor --no-umad");
+    if (wishes.is_iwarp && (wishes.host || wishes.role.umad_forbidden || wishes.role.has_roce))
+        return cli_misuse("--iwarp goes with none of --host, --no-umad and --roce");
     if (!wishes.is_iwarp && wishes.has_iwarp_option)
         return cli_misuse("--markers, --no-crc, --no-rfc7306 and --timeout need --iwarp");
     return wishes.is_iwarp ? run_with_iwarp(&wishes.iwarp, argv + optind)
-                           : run_on_host(&wishes, argv + optind);
+                           : run_on_host(wishes.host, wishes.role, argv + optind);
 }
 
 const struct cli_command run_command = {
     .name = "run",
     .summary = "run a program on one of the fabric's hosts, or with an iWARP device",
-    .help = "run --host NAME [--no-umad] -- COMMAND...\n"
+    .help = "run --host NAME [--no-umad] [--roce] -- COMMAND...\n"
             "       madfabric run --iwarp [OPTION]... -- COMMAND...\n\n"
             "Runs COMMAND with that host's adapters as its InfiniBand devices, or with an iWARP\n"
             "device over this machine's TCP, which needs no fabric.\n\n"
             "  --host NAME        a name from 'madfabric hosts', a node description or a GUID\n"
-            "  --no-umad          play a user who may not open /dev/infiniband/umad*\n\n"
+            "  --no-umad          play a user who may not open /dev/infiniband/umad*\n"
+            "  --roce             put a RoCE adapter, which leads nowhere, before the others\n\n"
             "With --iwarp:\n"
             "  --markers          ask peers to send MPA markers\n"
             "  --no-crc           do without CRCs if the peer also would\n"

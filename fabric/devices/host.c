@@ -69,10 +69,12 @@ static int attach(struct host *host)
         fabric_detach(&host->fabric);
         return -ENOENT;
     }
+
+    const struct host_role role = {(uint32_t)node, getenv(NO_UMAD_VARIABLE), getenv(ROCE_VARIABLE)};
     host->index = host->fabric.topology.nodes[node].host;
-    host->adapter_count = adapters_list(&host->fabric.topology, (uint32_t)node, host->adapters);
-    host->umad_forbidden = getenv(NO_UMAD_VARIABLE);
-    sysfs_tree_path(host->sysfs_root, directory, &host->fabric.topology, (uint32_t)node);
+    host->adapter_count = adapters_list(&host->fabric, role, host->adapters);
+    host->umad_forbidden = role.umad_forbidden;
+    sysfs_tree_path(host->sysfs_root, directory, &host->fabric, role);
     return 0;
 }
 

@@ -9,6 +9,8 @@
 #include "fabric/subnet/cable.h"
 
 #define SITE_LOCAL_PREFIX UINT64_C(0xfec0000000000000)
+/* From a locally administered MAC address. */
+#define ROCE_GUID UINT64_C(0x024d46fffe726f00)
 
 static uint64_t port_pairs(const struct topology_node *node)
 {
@@ -81,6 +83,32 @@ static void index_subnets(const struct fabric *fabric, uint32_t origin_port)
         fabric->subnets[fabric->topology.ports[origin_port].subnet].sm_port = origin_port;
 }
 
+static void add_roce_adapter(const struct fabric *fabric)
+{
+    const uint32_t node = fabric_roce_node(fabric);
+
+    fabric->nodes[node].switch_index = NO_INDEX;
+    fabric->topology.nodes[node] = (struct topology_node){
+        .guid = ROCE_GUID,
+        .system_guid = ROCE_GUID,
+        .first_port = fabric->topology.port_count,
+        .host = NO_INDEX,
+        .next_adapter = NO_INDEX,
+        .type = NODE_CA,
+        .port_count = 1,
+        .description = "RoCE adapter",
+    };
+    *topology_port(&fabric->topology, node, 1) = (struct topology_port){
+        .guid = ROCE_GUID,
+        .node = node,
+        .peer = NO_INDEX,
+        .subnet = NO_INDEX,
+        .number = 1,
+        .lanes = 4,
+        .speed = SPEED_EDR,
+    };
+}
+
 static void make_lock(pthread_mutex_t *lock)
 {
     pthread_mutexattr_t attributes;
@@ -125,6 +153,7 @@ int fabric_create(struct fabric *fabric, const struct topology *topology,
     if (topology->host_count)
         memcpy(fabric->topology.hosts, topology->hosts,
                topology->host_count * sizeof *topology->hosts);
+    add_roce_adapter(fabric);
     index_nodes(fabric);
     index_subnets(fabric, topology->origin_port);
     next_hop_survey(fabric);

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "fabric/devices/environment.h"
 #include "fabric/devices/sysfs/tree.h"
 #include "fabric/state/control.h"
 
@@ -58,18 +57,23 @@ int launch_preload(void)
     return 0;
 }
 
-int launch_enter(const struct fabric *fabric, const char *directory, uint32_t node, bool with_umad)
+static int set_flag(const char *variable, bool is_set)
+{
+    return is_set ? setenv(variable, "1", true) : unsetenv(variable);
+}
+
+int launch_enter(const struct fabric *fabric, const char *directory, struct host_role role)
 {
     const int error = launch_preload();
     char node_text[sizeof "4294967295"];
 
     if (error)
         return error;
-    snprintf(node_text, sizeof node_text, "%u", node);
+    snprintf(node_text, sizeof node_text, "%u", role.node);
     if (setenv(DIRECTORY_VARIABLE, directory, true) || setenv(NODE_VARIABLE, node_text, true) ||
-        (with_umad ? unsetenv(NO_UMAD_VARIABLE) : setenv(NO_UMAD_VARIABLE, "1", true)))
+        set_flag(NO_UMAD_VARIABLE, role.umad_forbidden) || set_flag(ROCE_VARIABLE, role.has_roce))
         return -ENOMEM;
-    return sysfs_tree_make(directory, &fabric->topology, node);
+    return sysfs_tree_make(directory, fabric, role);
 }
 
 int launch_exec(char *const *argv)

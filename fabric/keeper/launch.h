@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "fabric/devices/environment.h"
 #include "fabric/state/fabric.h"
 
 #define PRELOAD_MODULE "libmadfabric.so"
@@ -15,9 +16,9 @@
 bool launch_find_module(const char *module, char folder[PATH_MAX]);
 
 /* They set this process's environment so that what it runs next has the preload library, and is on
- * the node's host. They return 0 or -errno, which is -ELIBACC if the library is missing. */
+ * that host. They return 0 or -errno, which is -ELIBACC if the library is missing. */
 int launch_preload(void);
-int launch_enter(const struct fabric *fabric, const char *directory, uint32_t node, bool with_umad);
+int launch_enter(const struct fabric *fabric, const char *directory, struct host_role role);
 
 /* Looks in the sbin folders too, where Debian keeps OpenSM and the diagnostics. Returns -errno. */
 int launch_exec(char *const *argv);

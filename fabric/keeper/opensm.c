@@ -39,7 +39,7 @@ static int become_opensm(const struct fabric *fabric, const char *directory, uin
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 
-    const int error = launch_enter(fabric, directory, port->node, true);
+    const int error = launch_enter(fabric, directory, (struct host_role){.node = port->node});
     return error ? error : launch_exec(argv);
 }
 

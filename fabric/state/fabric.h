@@ -260,6 +260,18 @@ static inline const struct topology_node *fabric_node_of(const struct fabric *fa
     return &fabric->topology.nodes[fabric->topology.ports[port].node];
 }
 
+/* The RoCE adapter that a host can be given is in no topology. It follows the last node, and its
+ * port the last port. */
+static inline uint32_t fabric_roce_node(const struct fabric *fabric)
+{
+    return fabric->topology.node_count;
+}
+
+static inline bool fabric_is_roce(const struct fabric *fabric, uint32_t port)
+{
+    return port >= fabric->topology.port_count;
+}
+
 /* The lock survives its holder's death, so each change under it must be whole at every store. */
 void fabric_lock(const struct fabric *fabric);
 void fabric_unlock(const struct fabric *fabric);

@@ -25,21 +25,23 @@ static void *place(uintptr_t *end, uint64_t size)
 static size_t place_tables(struct fabric *fabric, const struct fabric_header *counts,
                            uintptr_t start)
 {
+    /* With room for the RoCE adapter. */
+    const uint32_t nodes = counts->node_count + 1, ports = counts->port_count + 2;
     uintptr_t end = start;
 
     PLACE(fabric->header, 1);
-    PLACE(fabric->topology.nodes, counts->node_count);
-    PLACE(fabric->topology.ports, counts->port_count);
+    PLACE(fabric->topology.nodes, nodes);
+    PLACE(fabric->topology.ports, ports);
     PLACE(fabric->topology.hosts, counts->host_count);
-    PLACE(fabric->nodes, counts->node_count);
-    PLACE(fabric->ports, counts->port_count);
-    PLACE(fabric->traffic, counts->port_count);
-    PLACE(fabric->counters, counts->port_count);
-    PLACE(fabric->arbitration, counts->port_count);
+    PLACE(fabric->nodes, nodes);
+    PLACE(fabric->ports, ports);
+    PLACE(fabric->traffic, ports);
+    PLACE(fabric->counters, ports);
+    PLACE(fabric->arbitration, ports);
     PLACE(fabric->sl_to_vl, counts->port_pairs);
     PLACE(fabric->switches, counts->switch_count);
     PLACE(fabric->subnets, counts->subnet_count);
-    PLACE(fabric->end_ports, counts->port_count);
+    PLACE(fabric->end_ports, ports);
     PLACE(fabric->ports_by_guid, layout_guid_table_size(counts->port_count));
     PLACE(fabric->inboxes, MAX_ENDPOINTS);
     PLACE(fabric->offers, MAX_ENDPOINTS * MAX_CHANNELS);

@@ -55,8 +55,23 @@ static void power_on_port(const struct fabric *fabric, uint32_t index)
     wire_put(info, PORT_RESPONSE_TIME, RESPONSE_TIME_CODE);
 }
 
+/* An Ethernet link needs no subnet manager. */
+static void power_on_roce(const struct fabric *fabric)
+{
+    const uint32_t port = fabric->topology.nodes[fabric_roce_node(fabric)].first_port + 1;
+    uint8_t *info = fabric->ports[port].info;
+
+    power_on_port(fabric, port);
+    wire_put(info, PORT_STATE, STATE_ACTIVE);
+    wire_put(info, PORT_PHYSICAL_STATE, PHYSICAL_LINK_UP);
+    wire_put(info, PORT_NEIGHBOR_MTU, IBV_MTU_1024);
+    wire_put(info, PORT_CAPABILITIES, IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS);
+    wire_put(info, PORT_CAPABILITIES2, 0);
+}
+
 void cable_power_on(const struct fabric *fabric)
 {
+    power_on_roce(fabric);
     for (uint32_t index = 0; index < fabric->topology.node_count; index++) {
         const struct topology_node *node = &fabric->topology.nodes[index];
         struct switch_state *state = switch_of(fabric, node->first_port);

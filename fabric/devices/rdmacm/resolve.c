@@ -17,7 +17,7 @@ static uint32_t port_toward(const struct host *host, const struct madrmpp_gid *g
     for (uint32_t adapter = 0; adapter < host->adapter_count; adapter++) {
         for (uint32_t number = 1, port; (port = host_port(host, adapter, number)) != NO_INDEX;
              number++) {
-            if (!port_is_active(&host->fabric, port))
+            if (!port_is_active(&host->fabric, port) || fabric_is_roce(&host->fabric, port))
                 continue;
             if (port_has_gid(&host->fabric, port, gid))
                 return port;

@@ -108,6 +108,12 @@ static void show_rate(const struct subject *subject, const struct attribute *att
            link_speed_name(speed));
 }
 
+static void show_link_layer(const struct subject *subject, const struct attribute *attribute)
+{
+    (void)attribute;
+    append(subject, fabric_is_roce(subject->fabric, subject->port) ? "Ethernet" : "InfiniBand");
+}
+
 static void show_counter(const struct subject *subject, const struct attribute *attribute)
 {
     append(subject, "%" PRIu64, counter_read(subject->fabric, subject->port, attribute->field));
@@ -142,7 +148,7 @@ static const struct attribute of_port[] = {
     {"phys_state", show_state, NULL, PORT_PHYSICAL_STATE},
     {"cap_mask", show_hex, NULL, PORT_CAPABILITIES},
     {"rate", show_rate, NULL, 0},
-    {"link_layer", show_text, "InfiniBand", 0},
+    {"link_layer", show_link_layer, NULL, 0},
     {"gids/0", show_gid, NULL, 0},
     {"counters/port_xmit_data", show_counter, NULL, COUNT_SENT_WORDS},
     {"counters/port_xmit_packets", show_counter, NULL, COUNT_SENT_PACKETS},

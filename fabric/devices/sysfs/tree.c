@@ -22,32 +22,36 @@ struct tree {
     int error;
 };
 
-uint32_t adapters_list(const struct topology *topology, uint32_t node,
+uint32_t adapters_list(const struct fabric *fabric, struct host_role role,
                        uint32_t adapters[MAX_HOST_ADAPTERS])
 {
-    const uint32_t host = topology->nodes[node].host;
+    const struct topology *topology = &fabric->topology;
+    const uint32_t host = topology->nodes[role.node].host;
     uint32_t count = 0;
 
-    adapters[count++] = node;
+    if (role.has_roce)
+        adapters[count++] = fabric_roce_node(fabric);
+    adapters[count++] = role.node;
     for (uint32_t other = host == NO_INDEX ? NO_INDEX : topology->hosts[host].first_adapter;
          other != NO_INDEX && count < MAX_HOST_ADAPTERS;
          other = topology->nodes[other].next_adapter)
-        if (other != node)
+        if (other != role.node)
             adapters[count++] = other;
     return count;
 }
 
-void sysfs_tree_path(char path[PATH_MAX], const char *directory, const struct topology *topology,
-                     uint32_t node)
+void sysfs_tree_path(char path[PATH_MAX], const char *directory, const struct fabric *fabric,
+                     struct host_role role)
 {
     uint32_t adapters[MAX_HOST_ADAPTERS];
-    const uint32_t count = adapters_list(topology, node, adapters);
+    const uint32_t count = adapters_list(fabric, role, adapters);
 
     snprintf(path, PATH_MAX, "%s/" SYSFS_TREES "/ports", directory);
     for (uint32_t i = 0; i < count; i++) {
         const size_t used = strlen(path);
 
-        snprintf(path + used, PATH_MAX - used, "-%u", topology->nodes[adapters[i]].port_count);
+        snprintf(path + used, PATH_MAX - used, "-%u",
+                 fabric->topology.nodes[adapters[i]].port_count);
     }
 }
 
@@ -117,10 +121,11 @@ static void add_port(struct tree *tree, const char *adapter_name, uint32_t adapt
     }
 }
 
-static void add_adapters(struct tree *tree, const struct topology *topology, uint32_t node)
+static void add_adapters(struct tree *tree, const struct fabric *fabric, struct host_role role)
 {
+    const struct topology *topology = &fabric->topology;
     uint32_t adapters[MAX_HOST_ADAPTERS];
-    const uint32_t count = adapters_list(topology, node, adapters);
+    const uint32_t count = adapters_list(fabric, role, adapters);
     uint32_t umad = 0;
 
     for (uint32_t adapter = 0; adapter < count; adapter++) {
@@ -138,12 +143,12 @@ static void add_adapters(struct tree *tree, const struct topology *topology, uin
     }
 }
 
-int sysfs_tree_make(const char *directory, const struct topology *topology, uint32_t node)
+int sysfs_tree_make(const char *directory, const struct fabric *fabric, struct host_role role)
 {
     char path[PATH_MAX];
     struct stat final;
 
-    sysfs_tree_path(path, directory, topology, node);
+    sysfs_tree_path(path, directory, fabric, role);
     if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
         return -errno;
 
@@ -151,7 +156,8 @@ int sysfs_tree_make(const char *directory, const struct topology *topology, uint
     if (tree.fd < 0)
         return -errno;
     if (fstatat(tree.fd, FINAL_FILE, &final, 0) != 0 || !final.st_size) {
-        add_adapters(&tree, topology, node);
+        add_adapters(&tree, fabric, role);
+        add(&tree, "", "dev/infiniband/rdma_cm");
         add(&tree, "6", "sys/class/infiniband_verbs/abi_version");
         if (!tree.error)
             add(&tree, "5", FINAL_FILE);

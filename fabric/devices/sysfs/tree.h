@@ -5,21 +5,22 @@
 
 #include <limits.h>
 
-#include "fabric/topology/topology.h"
+#include "fabric/devices/environment.h"
+#include "fabric/state/fabric.h"
 
 #define ADAPTER_NAME "madfab"
 #define SYSFS_TREES "sys"
 /* This bit of its mode marks such an empty file. */
 #define SYSFS_STAND_IN S_ISVTX
 
-/* The adapters of this node's host, itself first. Returns their count. */
-uint32_t adapters_list(const struct topology *topology, uint32_t node,
+/* A host's adapters, in the order of their names. Returns their count. */
+uint32_t adapters_list(const struct fabric *fabric, struct host_role role,
                        uint32_t adapters[MAX_HOST_ADAPTERS]);
 
-void sysfs_tree_path(char path[PATH_MAX], const char *directory, const struct topology *topology,
-                     uint32_t node);
+void sysfs_tree_path(char path[PATH_MAX], const char *directory, const struct fabric *fabric,
+                     struct host_role role);
 
 /* Makes the tree if it is not there. Returns 0 or -errno. */
-int sysfs_tree_make(const char *directory, const struct topology *topology, uint32_t node);
+int sysfs_tree_make(const char *directory, const struct fabric *fabric, struct host_role role);
 
 #endif

@@ -51,7 +51,7 @@ int issm_device_open(struct host *host, uint32_t port, int flags)
 {
     static const struct device_file_calls calls = {.release = release};
     struct umad_device *device;
-    int result = umad_device_get(host, &device);
+    int result = fabric_is_roce(&host->fabric, port) ? -EOPNOTSUPP : umad_device_get(host, &device);
 
     if (result)
         return result;

@@ -47,6 +47,8 @@ static int register_agent(struct umad_file *file, struct ib_user_mad_reg_req2 *r
         request->flags = IB_USER_MAD_REG_FLAGS_CAP;
         return -EINVAL;
     }
+    if (!request->qpn && fabric_is_roce(device->endpoint.fabric, file->port))
+        return -EPROTONOSUPPORT;
     if (!is_valid(request))
         return -EINVAL;
     if (request->mgmt_class)

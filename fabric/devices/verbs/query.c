@@ -147,7 +147,8 @@ static int query_port(struct ibv_context *context, uint8_t number, struct ibv_po
         .active_width = wire_get8(info, PORT_WIDTH_ACTIVE),
         .active_speed = active_speed(fabric, port),
         .phys_state = wire_get8(info, PORT_PHYSICAL_STATE),
-        .link_layer = IBV_LINK_LAYER_INFINIBAND,
+        .link_layer =
+            fabric_is_roce(fabric, port) ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND,
         .port_cap_flags2 = wire_get16(info, PORT_CAPABILITIES2),
     };
 
