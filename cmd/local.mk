@@ -24,12 +24,13 @@ bin_madfabric_SOURCES = \
 	cmd/madfabric/attach.h \
 	cmd/madfabric/capture.c \
 	cmd/madfabric/commands.h \
-	cmd/madfabric/disturb.c \
+	cmd/madfabric/fault.c \
 	cmd/madfabric/dot.c \
 	cmd/madfabric/dot.h \
 	cmd/madfabric/generate.c \
 	cmd/madfabric/hosts.c \
 	cmd/madfabric/inspect.c \
+	cmd/madfabric/link.c \
 	cmd/madfabric/main.c \
 	cmd/madfabric/run.c \
 	cmd/madfabric/start.c \
@@ -44,4 +45,4 @@ completion_DATA = completions/madfabric completions/madrmpp
 EXTRA_DIST += cmd/completion.sh
 CLEANFILES += $(completion_DATA)
 $(completion_DATA): cmd/completion.sh
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && cp $< $@
+	$(AM_V_at)$(MKDIR_P) $(@D) && cp $< $@

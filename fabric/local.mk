@@ -85,7 +85,9 @@ fabric_keeper_libkeeper_la_SOURCES = \
 	fabric/keeper/launch.h \
 	fabric/keeper/opensm.c \
 	fabric/keeper/opensm.h \
-	fabric/keeper/opensm_files.c
+	fabric/keeper/opensm_files.c \
+	fabric/keeper/sweep.c \
+	fabric/keeper/sweep.h
 
 FABRIC_PARTS = fabric/keeper/libkeeper.la fabric/libfabric.la fabric/topology/libtopology.la \
 	libmadrmpp/libengines.la

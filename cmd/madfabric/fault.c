@@ -1,53 +1,9 @@
-/* link and fault. */
 #include <getopt.h>
 #include <stdlib.h>
 
 #include "cmd/madfabric/attach.h"
 #include "cmd/madfabric/commands.h"
-#include "fabric/management/traps.h"
-#include "fabric/subnet/cable.h"
-
-static int change_link(int argc, char **argv)
-{
-    static const char *const states[] = {"down", "up", NULL};
-    char directory[PATH_MAX];
-    struct fabric fabric;
-    struct endpoint endpoint;
-
-    if (argc != 4)
-        return cli_misuse("link needs down or up, a node and a port number");
-
-    const int plugged = cli_choice("the link's state", argv[1], states);
-    if (plugged < 0)
-        return EXIT_USAGE;
-    if (!attach(&fabric, directory))
-        return EXIT_FAILURE;
-
-    const uint32_t port = find_cabled_port(&fabric, argv[2], argv[3]);
-    if (port == NO_INDEX)
-        return EXIT_FAILURE;
-
-    const int error = endpoint_open(&endpoint, &fabric, NO_INDEX, NULL, NULL);
-    if (error)
-        return attach_failure(directory, error);
-    fabric_lock(&fabric);
-
-    const bool changed = cable_plug(&fabric, port, plugged);
-    fabric_unlock(&fabric);
-    if (changed)
-        trap_link_changed(&endpoint, port);
-    endpoint_close(&endpoint);
-    return EXIT_SUCCESS;
-}
-
-const struct cli_command link_command = {
-    .name = "link",
-    .summary = "pull a cable, or put it back",
-    .help = "link down|up NODE PORT\n\n"
-            "Pulls or restores the cable at a port of a host, a switch or a router. The switches\n"
-            "at its ends tell OpenSM, which then reroutes.\n",
-    .run = change_link,
-};
+#include "fabric/link/tap.h"
 
 static bool read_chance(const char *option, const char *text, double *chance)
 {

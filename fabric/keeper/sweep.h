@@ -1,0 +1,15 @@
+/* Waiting for OpenSM to take in a link's change. */
+#ifndef FABRIC_KEEPER_SWEEP_H
+#define FABRIC_KEEPER_SWEEP_H
+
+#include "fabric/keeper/opensm.h"
+#include "fabric/link/endpoint.h"
+
+/* Call it before the link changes. Returns false if the subnet's OpenSM does not run. */
+bool sweep_watch(struct opensm *opensm, const char *directory, uint32_t subnet);
+
+/* Returns 0 after a whole sweep that has seen the change at this port, -ENETDOWN if OpenSM's own
+ * link is down, -ESRCH if it has ended, or -ETIMEDOUT. */
+int sweep_await(struct opensm *opensm, struct endpoint *endpoint, uint32_t port);
+
+#endif
