@@ -9,4 +9,5 @@ SYSTEM_TESTS += \
 	tests/system/layers.sh \
 	tests/system/main-job-wire.sh \
 	tests/system/main-job.sh \
-	tests/system/real-site.sh
+	tests/system/real-site.sh \
+	tests/system/routes.sh

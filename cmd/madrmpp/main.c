@@ -6,7 +6,7 @@
 static const struct cli_command cm_entry = {.name = "cm", .summary = CM_SUMMARY};
 
 static const struct cli_command *const commands[] = {
-    &sa_command, &path_command, &rmpp_command, &cm_entry, &decode_command, NULL,
+    &sa_command, &path_command, &routes_command, &rmpp_command, &cm_entry, &decode_command, NULL,
 };
 
 int main(int argc, char **argv)

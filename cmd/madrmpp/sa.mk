@@ -27,6 +27,7 @@ bin_madrmpp_SOURCES += \
 	cmd/madrmpp/path/explain.c \
 	cmd/madrmpp/path/options.c \
 	cmd/madrmpp/path/path.h \
+	cmd/madrmpp/routes.c \
 	cmd/madrmpp/sa/command.c \
 	cmd/madrmpp/sa/config.c \
 	cmd/madrmpp/sa/filters.c \
@@ -35,7 +36,11 @@ bin_madrmpp_SOURCES += \
 	cmd/madrmpp/sa/options.h \
 	cmd/madrmpp/sa/views.c
 
+# Not part of the installed library.
+bin_madrmpp_SOURCES += sa_client/routes.c sa_client/routes.h
+
 dist_man_MANS += \
 	man/madrmpp-path.1 \
+	man/madrmpp-routes.1 \
 	man/madrmpp-sa.1 \
 	man/madrmpp.1
