@@ -130,7 +130,7 @@ bool directory_is_held(int lock_fd)
     return fstat(lock_fd, &status) == 0 && status.st_nlink;
 }
 
-int directory_claim(const char *directory)
+static int claim(const char *directory)
 {
     char path[PATH_MAX];
     int error = make_private(directory);
@@ -155,6 +155,15 @@ int directory_claim(const char *directory)
     error = -errno;
     directory_release(directory, fd);
     return error;
+}
+
+int directory_claim(const char *directory)
+{
+    const mode_t users_mask = umask(PRIVATE_UMASK);
+    const int result = claim(directory);
+
+    umask(users_mask);
+    return result;
 }
 
 void directory_release(const char *directory, int lock_fd)

@@ -44,7 +44,12 @@ for ((files = 8; files <= 20; files += 2)); do
     [[ ! -e $MADFABRIC_DIR ]] || fail "ulimit -n $files left the directory"
 done
 
-MADFABRIC_DIR='issue#7' expect_error "cannot use a directory with a #" madfabric up fabric.topo
+# Root would not notice a folder that its owner cannot write to.
+# shellcheck disable=SC2016 # For the shell inside.
+expect_equal "under a strict umask" "$(umask 277 && madfabric with fabric.topo -- sh -c \
+    'madfabric run --host s1h2 --roce -- sh -c umask; find "$MADFABRIC_DIR" ! -perm -600')" 0277
+
+MADFABRIC_DIR='lab#7' expect_error "cannot use a directory with a #" madfabric up fabric.topo
 
 mkfifo pipe
 head -c 1 pipe >/dev/null &

@@ -143,7 +143,7 @@ static void add_adapters(struct tree *tree, const struct fabric *fabric, struct 
     }
 }
 
-int sysfs_tree_make(const char *directory, const struct fabric *fabric, struct host_role role)
+static int make_tree(const char *directory, const struct fabric *fabric, struct host_role role)
 {
     char path[PATH_MAX];
     struct stat final;
@@ -164,4 +164,13 @@ int sysfs_tree_make(const char *directory, const struct fabric *fabric, struct h
     }
     close(tree.fd);
     return tree.error;
+}
+
+int sysfs_tree_make(const char *directory, const struct fabric *fabric, struct host_role role)
+{
+    const mode_t users_mask = umask(PRIVATE_UMASK);
+    const int error = make_tree(directory, fabric, role);
+
+    umask(users_mask);
+    return error;
 }

@@ -12,6 +12,8 @@
 #define SYSFS_TREES "sys"
 /* This bit of its mode marks such an empty file. */
 #define SYSFS_STAND_IN S_ISVTX
+/* For all that is in a fabric's directory. The user's own mask could lock even them out. */
+#define PRIVATE_UMASK (S_IRWXG | S_IRWXO)
 
 /* A host's adapters, in the order of their names. Returns their count. */
 uint32_t adapters_list(const struct fabric *fabric, struct host_role role,
