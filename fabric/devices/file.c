@@ -8,8 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "libmadrmpp/clock.h"
-
 /* Linux's own default limit. The table costs only the pages that are touched. */
 enum {
     MAX_DESCRIPTORS = 1 << 20
@@ -88,7 +86,7 @@ int device_file_wait(struct device_file *file)
 {
     if (fcntl(file->fd, F_GETFL) & O_NONBLOCK)
         return -EAGAIN;
-    return endpoint_wait(file->endpoint, &file->readable, NEVER);
+    return endpoint_wait_like_read(file->endpoint, &file->readable);
 }
 
 static bool is_device(int fd)

@@ -2,11 +2,22 @@
 
 #include <errno.h>
 
-#include "libmadrmpp/wire/mad.h"
+#include "libmadrmpp/wire/cm.h"
+
+/* Linux's limit. */
+enum {
+    OUIS_PER_CLASS = 8
+};
 
 static uint32_t slot_index(uint32_t high_tid)
 {
     return high_tid % MAX_AGENTS;
+}
+
+static bool shares_class(const struct agent_slot *slot, const struct agent_claim *claim)
+{
+    return slot->port == claim->port && slot->mgmt_class == claim->mgmt_class &&
+           slot->class_version == claim->class_version;
 }
 
 /* The agent that owns one of these methods, or NULL. Each port lists its servers. */
@@ -19,8 +30,7 @@ static const struct agent_slot *find_server(const struct fabric *fabric,
     for (uint32_t steps = 0; next && steps < MAX_AGENTS; steps++) {
         const struct agent_slot *slot = &fabric->agents[next - 1];
 
-        if (slot->port == claim->port && slot->mgmt_class == claim->mgmt_class &&
-            slot->class_version == claim->class_version &&
+        if (shares_class(slot, claim) &&
             (!mad_class_has_oui(claim->mgmt_class) || slot->oui == claim->oui) &&
             ((slot->methods[0] & claim->methods[0]) || (slot->methods[1] & claim->methods[1])))
             return slot;
@@ -32,7 +42,27 @@ static const struct agent_slot *find_server(const struct fabric *fabric,
 static bool belongs_to_kernel(const struct fabric *fabric, const struct agent_claim *claim)
 {
     return fabric->header->options.kernel_cm && claim->mgmt_class == UMAD_CLASS_CM &&
-           claim->methods[0] & 1U << UMAD_METHOD_SEND;
+           claim->class_version == CM_CLASS_VERSION && claim->methods[0] & 1U << UMAD_METHOD_SEND;
+}
+
+/* Each OUI that has a server takes one place. */
+static bool has_room_for_oui(const struct fabric *fabric, const struct agent_claim *claim)
+{
+    uint32_t others[OUIS_PER_CLASS];
+    size_t count = 0;
+
+    for (uint32_t next = atomic_load(&fabric->ports[claim->port].first_server);
+         next && count < OUIS_PER_CLASS;
+         next = atomic_load(&fabric->agents[next - 1].next_server)) {
+        const struct agent_slot *slot = &fabric->agents[next - 1];
+        bool is_new = shares_class(slot, claim) && slot->oui != claim->oui;
+
+        for (size_t i = 0; i < count; i++)
+            is_new &= others[i] != slot->oui;
+        if (is_new)
+            others[count++] = slot->oui;
+    }
+    return count < OUIS_PER_CLASS;
 }
 
 static int add_agent(const struct fabric *fabric, endpoint_id owner,
@@ -42,6 +72,8 @@ static int add_agent(const struct fabric *fabric, endpoint_id owner,
 
     if (belongs_to_kernel(fabric, claim) || find_server(fabric, claim))
         return -EINVAL;
+    if (mad_class_has_oui(claim->mgmt_class) && !has_room_for_oui(fabric, claim))
+        return -ENOMEM;
     while (index < MAX_AGENTS && atomic_load(&fabric->agents[index].owner))
         index++;
     if (index == MAX_AGENTS)

@@ -4,6 +4,7 @@
 #define FABRIC_MANAGEMENT_AGENTS_H
 
 #include "fabric/state/fabric.h"
+#include "libmadrmpp/wire/mad.h"
 
 struct agent_claim {
     uint32_t port;
@@ -12,8 +13,14 @@ struct agent_claim {
     uint64_t methods[2]; /* None, for a client. */
 };
 
-/* Gives the agent's name, which is the top half of its requests' TIDs. Returns 0, -ENOMEM, or
- * -EINVAL if a method has an owner. */
+/* QP0 for subnet management, and QP1 for the rest. */
+static inline uint32_t qpn_of_class(uint8_t mgmt_class)
+{
+    return mgmt_class != UMAD_CLASS_SUBN_LID_ROUTED && mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+}
+
+/* Gives the agent's name, which is the top half of its requests' TIDs. Returns 0, -EINVAL if a
+ * method has an owner, or -ENOMEM, as for a vendor class's ninth OUI on a port. */
 int agents_register(const struct fabric *fabric, endpoint_id owner, const struct agent_claim *claim,
                     uint32_t *high_tid);
 void agents_unregister(const struct fabric *fabric, uint32_t high_tid);

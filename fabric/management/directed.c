@@ -61,14 +61,21 @@ static uint32_t go_back(const struct fabric *fabric, struct walk *walk, uint32_t
     return port;
 }
 
+/* Linux's checks, where the path's directed part starts at the sender. */
 static bool starts_here(const struct fabric *fabric, uint32_t port, const uint8_t *smp)
 {
     const uint8_t hops = wire_get8(smp, SMP_HOP_COUNT);
+    const uint8_t pointer = wire_get8(smp, SMP_HOP_POINTER);
+    const uint8_t number = fabric->topology.ports[port].number;
 
-    return hops <= MAX_HOPS &&
-           (!hops || wire_get(smp, SMP_RETURNING) || wire_get(smp, SMP_DR_SLID) != PERMISSIVE_LID ||
-            switch_of(fabric, port) ||
-            smp[SMP_PATH_OFFSET + 1] == fabric->topology.ports[port].number);
+    if (hops > MAX_HOPS)
+        return false;
+    if (!hops || switch_of(fabric, port))
+        return true;
+    if (wire_get(smp, SMP_RETURNING))
+        return pointer == hops + 1 && smp[SMP_RETURN_PATH_OFFSET + hops] == number;
+    return wire_get(smp, SMP_DR_SLID) != PERMISSIVE_LID ||
+           (!pointer && smp[SMP_PATH_OFFSET + 1] == number);
 }
 
 bool directed_travel(const struct fabric *fabric, uint32_t port, uint16_t dlid, uint8_t *smp,

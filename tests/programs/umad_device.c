@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include <infiniband/umad_sa.h>
+#include <infiniband/umad_sm.h>
 
+#include "fabric/subnet/sma.h"
 #include "libmadrmpp/wire/mad.h"
 #include "tests/unit/suite.h"
 
@@ -138,6 +140,80 @@ START_TEST(a_method_has_one_owner_until_it_closes)
 }
 END_TEST
 
+START_TEST(a_response_that_waits_keeps_its_tid_for_that_peer)
+{
+    const int agent = umad_register(fd, PLAIN_CLASS, 1, 0, NULL);
+
+    compose(PLAIN_CLASS, UMAD_METHOD_GET_RESP, 9, port.base_lid);
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, PATIENCE_MS, 0), 0);
+    ck_assert(umad_send(fd, agent, umad, MAD_SIZE, 0, 0) < 0 && errno == EINVAL);
+    compose(PLAIN_CLASS, UMAD_METHOD_GET_RESP, 9, port.sm_lid);
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, 0, 0), 0);
+}
+END_TEST
+
+START_TEST(a_vendor_class_takes_eight_ouis)
+{
+    struct umad_reg_attr wanted = {
+        .mgmt_class = VENDOR_CLASS, .mgmt_class_version = 1, .method_mask = {1 << UMAD_METHOD_GET}};
+    uint32_t agent;
+
+    for (wanted.oui = 1; wanted.oui <= 9; wanted.oui++)
+        ck_assert_int_eq(umad_register2(fd, &wanted, &agent), wanted.oui <= 8 ? 0 : ENOMEM);
+    wanted.oui = 8;
+    wanted.method_mask[0] = 1 << UMAD_METHOD_SET;
+    ck_assert_int_eq(umad_register2(fd, &wanted, &agent), 0);
+
+    wanted = (struct umad_reg_attr){.flags = UMAD_USER_RMPP, .rmpp_version = 1};
+    ck_assert_msg(umad_register2(fd, &wanted, &agent) == EINVAL, "RMPP needs a class");
+}
+END_TEST
+
+/* Sends the MAD that has been composed. */
+static void expect_answer(int agent, bool is_answered)
+{
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, is_answered ? PATIENCE_MS : 20, 0), 0);
+    ck_assert_int_eq(receive(fd, PATIENCE_MS), agent);
+    ck_assert_int_eq(umad_status(umad), is_answered ? 0 : ETIMEDOUT);
+}
+
+static void compose_smp(uint8_t mgmt_class, unsigned lid)
+{
+    compose(mgmt_class, UMAD_METHOD_GET, 1, lid);
+    wire_put(mad, MAD_ATTRIBUTE, UMAD_SM_ATTR_NODE_INFO);
+    umad_set_addr(umad, (int)lid, 0, 0, 0);
+}
+
+START_TEST(an_agent_sends_from_its_own_qp)
+{
+    const int on_qp0 = umad_register(fd, UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, NULL);
+    const int on_qp1 = umad_register(fd, PLAIN_CLASS, 1, 0, NULL);
+
+    for (int agent = on_qp0; agent <= on_qp1; agent++) {
+        compose_smp(UMAD_CLASS_SUBN_LID_ROUTED, port.sm_lid);
+        expect_answer(agent, agent == on_qp0);
+        compose(PLAIN_CLASS, UMAD_METHOD_GET, 2, port.sm_lid);
+        expect_answer(agent, agent == on_qp1);
+    }
+}
+END_TEST
+
+START_TEST(a_directed_route_starts_at_its_beginning)
+{
+    const int agent = umad_register(fd, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, NULL);
+
+    compose_smp(UMAD_CLASS_SUBN_DIRECTED_ROUTE, UINT16_MAX);
+    wire_put(mad, SMP_DR_SLID, UINT16_MAX);
+    wire_put(mad, SMP_DR_DLID, UINT16_MAX);
+    wire_put(mad, SMP_HOP_COUNT, 1);
+    mad[SMP_PATH_OFFSET + 1] = 1;
+    wire_put(mad, SMP_HOP_POINTER, 3);
+    ck_assert(umad_send(fd, agent, umad, MAD_SIZE, 5, 0) < 0 && errno == EINVAL);
+    wire_put(mad, SMP_HOP_POINTER, 0);
+    expect_answer(agent, true);
+}
+END_TEST
+
 static void send_by_rmpp(int size)
 {
     const int own_fd = umad_open_port(NULL, 0);
@@ -193,14 +269,20 @@ static void ignore(int signal_number)
     (void)signal_number;
 }
 
-START_TEST(a_signal_interrupts_poll)
+START_TEST(a_signal_interrupts_poll_but_read_goes_on)
 {
     const struct itimerval often = {{0, 5000}, {0, 5000}};
+    const int agent = umad_register(fd, PLAIN_CLASS, 1, 0, NULL);
 
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_RESTART}, NULL);
     setitimer(ITIMER_REAL, &often, NULL);
     ck_assert_int_eq(poll(&(struct pollfd){fd, POLLIN, 0}, 1, -1), -1);
     ck_assert_int_eq(errno, EINTR);
+
+    compose(PLAIN_CLASS, UMAD_METHOD_SEND, 1, port.base_lid);
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, 30, 0), 0);
+    ck_assert_int_eq(fcntl(fd, F_SETFL, 0), 0);
+    ck_assert_int_eq(read(fd, umad, ROOM), umad_size() + MAD_HEADER_SIZE);
 }
 END_TEST
 
@@ -255,9 +337,13 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_tid_in_use_is_refused);
     tcase_add_test(tests, a_get_that_nobody_owns_is_answered_as_unsupported);
     tcase_add_test(tests, a_method_has_one_owner_until_it_closes);
+    tcase_add_test(tests, a_response_that_waits_keeps_its_tid_for_that_peer);
+    tcase_add_test(tests, a_vendor_class_takes_eight_ouis);
+    tcase_add_test(tests, an_agent_sends_from_its_own_qp);
+    tcase_add_test(tests, a_directed_route_starts_at_its_beginning);
     tcase_add_test(tests, rmpp_runs_while_neither_program_makes_a_call);
     tcase_add_test(tests, a_wait_that_goes_round_libc_still_ends);
-    tcase_add_test(tests, a_signal_interrupts_poll);
+    tcase_add_test(tests, a_signal_interrupts_poll_but_read_goes_on);
     tcase_add_test(tests, issm_has_one_holder);
     tcase_add_loop_test(tests, a_program_may_close_every_descriptor, 0, 2);
 }

@@ -28,6 +28,7 @@ struct umad_file {
 struct umad_agent {
     struct umad_file *file;
     uint32_t id;
+    uint32_t qpn;
     uint32_t high_tid;
     struct madrmpp_rmpp *engine;     /* Only for an agent that leaves RMPP to the kernel. */
     struct waiting_send *by_tid;     /* Otherwise, its sends that wait for a response. */
@@ -50,6 +51,10 @@ struct umad_device {
 /* Without the lock. Returns 0 or -errno. */
 int umad_device_get(struct host *host, struct umad_device **device);
 void umad_device_mark_busy(struct umad_agent *agent);
+
+/* Sends one MAD from the agent's QP. Fails as datagram_send does. */
+bool umad_agent_transmit(const struct umad_agent *agent, const struct madrmpp_address *peer,
+                         const uint8_t mad[MAD_SIZE]);
 
 /* Queues a message for read. A timeout is the request's MAD header, with status ETIMEDOUT. */
 void umad_file_deliver(const struct umad_agent *agent, const struct madrmpp_address *peer,

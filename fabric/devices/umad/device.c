@@ -3,6 +3,7 @@
 
 #include <utlist.h>
 
+#include "fabric/management/agents.h"
 #include "libmadrmpp/clock.h"
 
 void umad_device_mark_busy(struct umad_agent *agent)
@@ -10,6 +11,19 @@ void umad_device_mark_busy(struct umad_agent *agent)
     if (!agent->busy)
         DL_APPEND(agent->file->device->busy, agent);
     agent->busy = true;
+}
+
+bool umad_agent_transmit(const struct umad_agent *agent, const struct madrmpp_address *peer,
+                         const uint8_t mad[MAD_SIZE])
+{
+    struct endpoint *endpoint = &agent->file->device->endpoint;
+
+    /* QP0 talks only to QP0. */
+    if (agent->qpn != qpn_of_class(wire_get8(mad, MAD_CLASS))) {
+        fabric_count_drop(endpoint->fabric, DROP_NO_QP);
+        return true;
+    }
+    return datagram_send(endpoint, agent->file->port, peer, mad);
 }
 
 static void receive(void *context, endpoint_id from, const void *record, uint32_t length)

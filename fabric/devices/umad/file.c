@@ -9,7 +9,7 @@
 #include "libmadrmpp/umad_address.h"
 #include "libmadrmpp/wire/packet.h"
 
-/* Linux's limit on what waits to be read. */
+/* Linux's limit on what waits to be read. It never drops a timeout. */
 enum {
     MAX_UNREAD = 200000
 };
@@ -27,7 +27,7 @@ void umad_file_deliver(const struct umad_agent *agent, const struct madrmpp_addr
 {
     struct umad_file *file = agent->file;
     struct umad_message *message =
-        file->unread_count < MAX_UNREAD ? malloc(sizeof *message + length) : NULL;
+        status || file->unread_count < MAX_UNREAD ? malloc(sizeof *message + length) : NULL;
 
     if (!message) {
         fabric_count_drop(file->device->endpoint.fabric, DROP_OVERRUN);
@@ -92,10 +92,14 @@ static ssize_t read_message(struct device_file *generic, void *buffer, size_t si
     return result;
 }
 
-static bool is_valid_address(const struct madrmpp_address *address)
+/* Linux leaves the ranges to the driver, and some would send with other values. */
+static bool is_valid_address(const struct umad_file *file, const struct madrmpp_address *address)
 {
-    return address->pkey_index < PKEY_TABLE_SIZE && !address->gid_index && address->sl <= MAX_SL &&
-           address->flow_label <= MADRMPP_FLOW_LABEL_MAX;
+    if (address->pkey_index >= PKEY_TABLE_SIZE || address->sl > MAX_SL)
+        return false;
+    if (!address->has_grh)
+        return !fabric_is_roce(file->device->endpoint.fabric, file->port);
+    return !address->gid_index && address->flow_label <= MADRMPP_FLOW_LABEL_MAX;
 }
 
 static int send_locked(struct umad_file *file, const ib_user_mad_t *header, uint8_t *mad,
@@ -113,7 +117,7 @@ static int send_locked(struct umad_file *file, const ib_user_mad_t *header, uint
 
     if (atomic_load(&file->device->endpoint.fabric->gone))
         return -EIO;
-    if (!agent || !is_valid_address(&message.peer) ||
+    if (!agent || !is_valid_address(file, &message.peer) ||
         (length > MAD_SIZE && !(agent->engine && mad_is_rmpp(mad))))
         return -EINVAL;
     message.peer.qkey = message.peer.qpn ? UMAD_QKEY : 0;

@@ -52,8 +52,7 @@ uint64_t kernel_rmpp_advance(struct umad_agent *agent)
 
     for (;;) {
         while (madrmpp_rmpp_output(agent->engine, &output, now))
-            datagram_send(&agent->file->device->endpoint, agent->file->port, output.peer,
-                          output.mad);
+            umad_agent_transmit(agent, output.peer, output.mad);
         if (!madrmpp_rmpp_event(agent->engine, &event))
             return madrmpp_rmpp_deadline(agent->engine);
         report(agent, &event);

@@ -7,7 +7,9 @@
 
 struct send_key {
     uint64_t tid;
-    uint64_t mgmt_class;
+    uint64_t requester; /* Of a response: its LID or GUID. */
+    uint32_t mgmt_class;
+    uint32_t is_response;
 };
 
 struct waiting_send {
@@ -20,24 +22,28 @@ struct waiting_send {
     UT_hash_handle hh;
 };
 
-static struct send_key key_of(const uint8_t *mad)
+static struct send_key request_key(const uint8_t *mad)
 {
-    return (struct send_key){wire_get(mad, MAD_TID), wire_get(mad, MAD_CLASS)};
+    return (struct send_key){.tid = wire_get(mad, MAD_TID),
+                             .mgmt_class = wire_get8(mad, MAD_CLASS)};
 }
 
-static struct waiting_send *find_send(const struct umad_agent *agent, const uint8_t *mad)
+static struct send_key key_of(const struct madrmpp_message *message)
 {
-    const struct send_key key = key_of(mad);
+    const struct madrmpp_address *peer = &message->peer;
+    struct send_key key = request_key(message->mad);
+
+    if ((key.is_response = mad_is_response(message->mad)))
+        key.requester = peer->has_grh ? madrmpp_gid_guid(&peer->gid) : peer->lid;
+    return key;
+}
+
+static struct waiting_send *find_send(const struct umad_agent *agent, struct send_key key)
+{
     struct waiting_send *send;
 
     HASH_FIND(hh, agent->by_tid, &key, sizeof key, send);
     return send;
-}
-
-static bool transmit(const struct umad_agent *agent, const struct madrmpp_address *peer,
-                     const uint8_t *mad)
-{
-    return datagram_send(&agent->file->device->endpoint, agent->file->port, peer, mad);
 }
 
 /* Timeouts are mostly all alike, so the search from the end stops at once. */
@@ -77,50 +83,59 @@ static struct waiting_send *add_send(struct umad_agent *agent, struct send_key k
     return NULL;
 }
 
-int raw_agent_send(struct umad_agent *agent, const struct madrmpp_message *message)
+/* Returns the new entry, or NULL. */
+static struct waiting_send *await_response(struct umad_agent *agent, struct send_key key,
+                                           const struct madrmpp_message *message)
 {
-    const uint8_t *mad = message->mad;
-
-    /* RMPP's segments share a TID; other requests must not. */
-    if (!mad_is_response(mad) && !mad_is_rmpp(mad) && find_send(agent, mad))
-        return -EINVAL;
-    if (!transmit(agent, &message->peer, mad))
-        return -EINVAL;
-    if (!message->timeout_ms)
-        return 0;
-
     if (!agent->anchor)
-        agent->anchor = add_send(agent, (struct send_key){.mgmt_class = UINT64_MAX});
+        agent->anchor = add_send(agent, (struct send_key){.mgmt_class = UINT32_MAX});
 
-    struct waiting_send *send = add_send(agent, key_of(mad));
+    struct waiting_send *send = add_send(agent, key);
     if (!send)
-        return -ENOMEM;
+        return NULL;
     send->timeout = message->timeout_ms * MILLISECOND;
     send->retries = message->retries;
     send->peer = message->peer;
-    memcpy(send->mad, mad, MAD_SIZE);
+    memcpy(send->mad, message->mad, MAD_SIZE);
     start_timer(agent, send, clock_now());
     umad_device_mark_busy(agent);
-    return 0;
+    return send;
+}
+
+int raw_agent_send(struct umad_agent *agent, const struct madrmpp_message *message)
+{
+    const struct send_key key = key_of(message);
+    struct waiting_send *send = NULL;
+
+    /* RMPP's segments share a TID; other MADs must not. */
+    if (!mad_is_rmpp(message->mad) && find_send(agent, key))
+        return -EINVAL;
+    if (message->timeout_ms && !(send = await_response(agent, key, message)))
+        return -ENOMEM;
+    if (umad_agent_transmit(agent, &message->peer, message->mad))
+        return 0;
+    if (send)
+        finish(agent, send);
+    return -EINVAL;
 }
 
 /* Linux does not check who answers, only that the answer comes to the same address of ours. */
 static bool answers(const struct fabric *fabric, const struct datagram *response,
                     const struct waiting_send *send)
 {
-    if (mad_is_response(send->mad))
-        return false;
     if (send->key.mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
         return true;
-    return send->peer.has_grh == response->from.has_grh &&
-           (send->peer.has_grh || port_path_bits(fabric, response->port, send->peer.path_bits) ==
-                                      response->from.path_bits);
+    if (send->peer.has_grh != response->from.has_grh)
+        return false;
+    if (send->peer.has_grh)
+        return send->peer.gid_index == response->from.gid_index;
+    return port_path_bits(fabric, response->port, send->peer.path_bits) == response->from.path_bits;
 }
 
 void raw_agent_receive(struct umad_agent *agent, const struct datagram *datagram)
 {
     if (mad_is_response(datagram->mad)) {
-        struct waiting_send *send = find_send(agent, datagram->mad);
+        struct waiting_send *send = find_send(agent, request_key(datagram->mad));
 
         if (send && answers(agent->file->device->endpoint.fabric, datagram, send))
             finish(agent, send);
@@ -140,7 +155,7 @@ uint64_t raw_agent_advance(struct umad_agent *agent)
             send->retries--;
             DL_DELETE(agent->by_timeout, send);
             start_timer(agent, send, now);
-            transmit(agent, &send->peer, send->mad);
+            umad_agent_transmit(agent, &send->peer, send->mad);
         } else {
             umad_file_deliver(agent, &send->peer, ETIMEDOUT, send->mad, MAD_HEADER_SIZE);
             finish(agent, send);

@@ -22,15 +22,14 @@ enum {
 static bool is_valid(const struct ib_user_mad_reg_req2 *request)
 {
     const uint8_t mgmt_class = request->mgmt_class;
-    const bool is_smp =
-        mgmt_class == UMAD_CLASS_SUBN_LID_ROUTED || mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+    const uint32_t qpn = qpn_of_class(mgmt_class);
 
     if (request->qpn > 1 || request->rmpp_version > UMAD_RMPP_VERSION)
         return false;
     if (!mgmt_class)
-        return true;
-    return request->qpn == !is_smp && request->mgmt_class_version < CLASS_VERSIONS &&
-           (is_smp || mgmt_class < FIRST_RESERVED_CLASS) && request->oui < OUI_LIMIT &&
+        return !(request->flags & IB_USER_MAD_USER_RMPP);
+    return request->qpn == qpn && request->mgmt_class_version < CLASS_VERSIONS &&
+           (!qpn || mgmt_class < FIRST_RESERVED_CLASS) && request->oui < OUI_LIMIT &&
            (request->oui || !mad_class_has_oui(mgmt_class)) &&
            (!request->rmpp_version || mad_rmpp_data_offset(mgmt_class));
 }
@@ -70,6 +69,7 @@ static int register_agent(struct umad_file *file, struct ib_user_mad_reg_req2 *r
         return error;
     }
     agent->file = file;
+    agent->qpn = request->qpn;
     agent->id = request->id = id;
     file->agents[id] = agent;
     file->in_use = true;
