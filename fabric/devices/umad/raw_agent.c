@@ -147,7 +147,9 @@ void raw_agent_receive(struct umad_agent *agent, const struct datagram *datagram
 
 uint64_t raw_agent_advance(struct umad_agent *agent)
 {
-    const uint64_t now = agent->by_timeout ? clock_now() : 0;
+    /* A node's answer that is still in our own ring came in time, however long we were held up. */
+    const bool may_expire = agent->by_timeout && !agent->file->device->endpoint.sent_to_self;
+    const uint64_t now = may_expire ? clock_now() : 0;
     struct waiting_send *send;
 
     while ((send = agent->by_timeout) && send->deadline <= now) {
