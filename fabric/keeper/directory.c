@@ -11,9 +11,12 @@
 #include "fabric/devices/sysfs/path.h"
 #include "fabric/devices/sysfs/tree.h"
 #include "fabric/state/control.h"
+#include "libmadrmpp/clock.h"
 
 #define LOCK_FILE "madfabric.lock"
 #define SUBNET_FOLDER "subnet"
+/* A killed keeper has the lock until the kernel has freed its memory. */
+#define DYING_TIME (10 * SECOND)
 
 enum {
     OPEN_FOLDERS = 1 /* A start may have failed for want of descriptors. */
@@ -157,11 +160,25 @@ static int claim(const char *directory)
     return error;
 }
 
+static bool has_keeper(const char *directory)
+{
+    struct fabric fabric;
+    const int error = fabric_connect(&fabric, directory);
+
+    fabric_detach(&fabric);
+    return error != -ENOENT;
+}
+
 int directory_claim(const char *directory)
 {
+    const uint64_t deadline = clock_now() + DYING_TIME;
+    const struct timespec pause = clock_timespec(2 * MILLISECOND);
     const mode_t users_mask = umask(PRIVATE_UMASK);
-    const int result = claim(directory);
+    int result;
 
+    while ((result = claim(directory)) == -EBUSY && !has_keeper(directory) &&
+           clock_now() < deadline)
+        nanosleep(&pause, NULL);
     umask(users_mask);
     return result;
 }

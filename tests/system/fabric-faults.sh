@@ -12,7 +12,7 @@ has_nodes() {
 }
 
 port_is() {
-    on "$1" ibstat | grep -q "State: $2"
+    [[ $(on "$1" ibstat) == *"State: $2"* ]]
 }
 
 # The port by which s1h2's leaf switch sends to a host.
@@ -41,7 +41,7 @@ repeats_with_seed() {
     madfabric capture repeats.pcap
     answers s1h8 8 >/dev/null
     madfabric capture --stop
-    tshark -r repeats.pcap -T fields -e infiniband.mad.method 2>/dev/null | xargs
+    tshark -r repeats.pcap -Y 'infiniband.mad.mgmtclass == 4' -T fields -e infiniband.mad.method 2>/dev/null | xargs
 }
 
 # With no sweeps, only a trap can tell OpenSM of a change.
@@ -62,7 +62,8 @@ eventually has_nodes "$nodes"
 uplink=$(uplink_to s1h40)
 madfabric link down s1leaf1 "$uplink"
 eventually avoids "$uplink" s1h40
-expect_equal "after rerouting" "$(answers s1h40 1)" 1
+# The way back is in other switches' tables, which may come later.
+eventually on s1h2 perfquery -t 5 "$(host_field s1h40 lid)" >/dev/null
 
 expect_error "no host.*nosuch|nosuch" madfabric link down nosuch 1
 expect_error "the port must be a number from 1 to 1" madfabric link down s1h5 2

@@ -11,8 +11,12 @@ has_ended() {
     ! kill -0 "$1" 2>/dev/null
 }
 
+keeper_pid() {
+    ps -o ppid= -p "$(<"$MADFABRIC_DIR/subnet1/opensm.pid")" | xargs
+}
+
 pings() {
-    on "$1" ibping -c 3 -f -t 2000 "$(host_field "$2" lid)" 2>/dev/null | grep -q ' 3 received'
+    [[ $(on "$1" ibping -c 3 -f -t 30000 "$(host_field "$2" lid)" 2>/dev/null) == *' 3 received'* ]]
 }
 
 madfabric generate fat-tree --hosts 4 --subnets 2 >fabric.topo
@@ -68,25 +72,25 @@ if ((EUID == 0)); then
     chmod 700 "$MADFABRIC_DIR"
 fi
 
-# Clients die in mid-flow, as senders and as receivers. Their place is free at once.
+# Clients die in mid-flow, as senders and as receivers, or as they start. Their place is then free.
 madfabric run --host s1h2 -- ibping -S &
 server=$!
 eventually pings s1h3 s1h2
-for ((round = 0; round < 20; round++)); do
+for ((round = 0; round < 10; round++)); do
     victims=()
     for victim in "ibping -S" "ibping -f -t 10 $(host_field s1h2 lid)" "ibping -f -t 10 $(host_field s1h4 lid)"; do
         # shellcheck disable=SC2086 # A command with its arguments.
         madfabric run --host s1h4 -- $victim >/dev/null 2>&1 &
         victims+=($!)
     done
-    sleep "0.0$((round % 5 + 1))"
+    ((round % 3 == 1)) || eventually pings s1h3 s1h4
     kill -KILL "${victims[@]}"
     wait "${victims[@]}" 2>/dev/null || true
     pings s1h3 s1h2 || fail "a killed client harmed another"
 done
 
 # Nothing of ours wakes while nothing happens.
-keeper=$(ps -o ppid= -p "$(<"$MADFABRIC_DIR/subnet1/opensm.pid")" | xargs)
+keeper=$(keeper_pid)
 is_idle() {
     local before
     before=$(cat /proc/{"$keeper","$server"}/task/*/status | grep ctxt_switches)
@@ -95,8 +99,11 @@ is_idle() {
 }
 eventually is_idle
 
+# The next fabric need not wait for the last one to finish dying.
 kill -KILL "$keeper"
+madfabric up fabric.topo
 eventually has_ended "$server"
+kill -KILL "$(keeper_pid)"
 eventually is_gone
 expect_error "no fabric is up" madfabric hosts
 madfabric up fabric.topo

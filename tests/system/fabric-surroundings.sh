@@ -36,7 +36,7 @@ madfabric up fabric.topo
 eventually test ! -e "/proc/$old_sm"
 on s1h2 saquery >/dev/null
 madfabric down
-is_gone || fail "processes outlived their directory"
+eventually is_gone
 
 expect_error "ulimit -f" limited -f 100000 madfabric up fabric.topo
 for ((files = 8; files <= 20; files += 2)); do
