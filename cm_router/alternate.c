@@ -1,4 +1,6 @@
 /* Alternate paths: finding one, placing the peer's, and loading either into the QP. */
+#include <madrmpp/flow.h>
+
 #include "cm_router/handle.h"
 
 enum {
@@ -36,10 +38,10 @@ static void try_candidate(struct madrmpp_connection *connection)
         .sgid = current->sgid, .dgid = current->dgid, .pkey = current->pkey};
     uint64_t components = MADRMPP_PATH_SGID | MADRMPP_PATH_DGID | MADRMPP_PATH_PKEY;
 
-    attempt->candidates_tried++;
     if (current->hop_limit > 1) {
-        wanted.flow_label =
-            current->flow_label ^ ((uint32_t)attempt->candidates_tried << ROUTER_CHOICE_SHIFT);
+        /* The first is enough, unless routers have come since the current path was chosen. */
+        wanted.flow_label = current->flow_label ^ MADRMPP_FLOW_LABEL_OPPOSITE ^
+                            (uint32_t)attempt->candidates_tried++ << ROUTER_CHOICE_SHIFT;
         wanted.tclass = current->tclass;
         components |= MADRMPP_PATH_FLOW_LABEL | MADRMPP_PATH_TCLASS;
     } else if (connection->cm->port.lmc) {

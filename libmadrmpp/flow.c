@@ -30,16 +30,17 @@ size_t madrmpp_flow_router(const struct madrmpp_gid *one, const struct madrmpp_g
                            uint32_t flow_label, const uint64_t *router_node_guids, size_t count)
 {
     const bool sorted = memcmp(one, other, sizeof *one) <= 0;
+    const uint64_t inversion = flow_label & MADRMPP_FLOW_LABEL_OPPOSITE ? UINT64_MAX : 0;
     uint8_t key[KEY_SIZE];
     uint64_t best_score = 0;
     size_t best = 0;
 
     wire_put_bytes(key, KEY_LOW_GID, sorted ? one : other);
     wire_put_bytes(key, KEY_HIGH_GID, sorted ? other : one);
-    wire_put(key, KEY_LABEL, flow_label);
+    wire_put(key, KEY_LABEL, flow_label & ~MADRMPP_FLOW_LABEL_OPPOSITE);
     for (size_t i = 0; i < count; i++) {
         wire_put(key, KEY_ROUTER, router_node_guids[i]);
-        const uint64_t score = XXH3_64bits(key, sizeof key);
+        const uint64_t score = XXH3_64bits(key, sizeof key) ^ inversion;
         if (score > best_score) {
             best_score = score;
             best = i;

@@ -71,6 +71,20 @@ START_TEST(losing_a_router_moves_only_its_flows)
 }
 END_TEST
 
+START_TEST(opposite_labels_share_no_router)
+{
+    uint64_t seed = 4;
+
+    for (int i = 0; i < FLOWS; i++) {
+        struct flow flow = random_flow(&seed);
+        const size_t first = pick(&flow, _i);
+
+        flow.label ^= MADRMPP_FLOW_LABEL_OPPOSITE;
+        ck_assert_uint_ne(pick(&flow, _i), first);
+    }
+}
+END_TEST
+
 START_TEST(a_label_can_be_found_for_every_lid)
 {
     const uint8_t lmc = _i;
@@ -92,5 +106,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, both_ends_pick_the_same_router);
     tcase_add_loop_test(tests, routers_share_flows_evenly, 2, ROUTERS + 1);
     tcase_add_test(tests, losing_a_router_moves_only_its_flows);
+    tcase_add_loop_test(tests, opposite_labels_share_no_router, 2, ROUTERS + 1);
     tcase_add_loop_test(tests, a_label_can_be_found_for_every_lid, 0, 8);
 }

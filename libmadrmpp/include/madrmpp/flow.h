@@ -14,6 +14,9 @@ extern "C" {
 
 #define MADRMPP_FLOW_LABEL_MAX 0xfffff
 
+/* Two labels that differ in this bit alone share no router, wherever there is a choice. */
+#define MADRMPP_FLOW_LABEL_OPPOSITE 0x80000U
+
 /* Picks one of count routers, at least one, and returns its index. Neither the order of the GIDs
  * nor that of the routers matters, and removing a router moves only its own flows. */
 size_t madrmpp_flow_router(const struct madrmpp_gid *one, const struct madrmpp_gid *other,
