@@ -57,22 +57,26 @@ void attempt_found_path(struct madrmpp_connection *connection, int status,
     use_path(connection);
 }
 
-static uint8_t proposed_mtu(const struct cm_message *rej)
+static uint8_t proposed_mtu(const struct cm_message *rej, uint8_t refused)
 {
     const size_t length = sizeof MTU_PROPOSAL - 1;
 
     if (rej->reason == CM_REJ_APPLICATION && rej->private_size > length &&
         !memcmp(rej->private_data, MTU_PROPOSAL, length))
         return rej->private_data[length];
-    return cm_proposed_mtu(rej);
+    /* librdmacm does not show the MTU that a REJ proposes, so each smaller one gets a try. */
+    return rej->reason == CM_REJ_BAD_MTU && !rej->info_length ? (uint8_t)(refused - 1)
+                                                              : cm_proposed_mtu(rej);
 }
 
 /* This subnet's SA knows only its own leg of a routed path. */
 bool attempt_retry(struct madrmpp_connection *connection, const struct cm_message *rej)
 {
-    const uint8_t mtu = proposed_mtu(rej);
+    if (connection->phase != PHASE_CONNECTING)
+        return false;
 
-    if (connection->phase != PHASE_CONNECTING || !mtu || mtu >= connection->attempt->path.mtu)
+    const uint8_t mtu = proposed_mtu(rej, connection->attempt->path.mtu);
+    if (!mtu || mtu >= connection->attempt->path.mtu)
         return false;
     connection->cm->calls->release(connection);
     connection->link = NULL;

@@ -31,16 +31,26 @@ fabric_libfabric_la_SOURCES = \
 	fabric/management/directed.h \
 	fabric/management/kernel_cm.c \
 	fabric/management/kernel_cm.h \
+	fabric/management/sa_port.c \
+	fabric/management/sa_port.h \
 	fabric/management/traps.c \
 	fabric/management/traps.h \
 	fabric/router/flows.c \
 	fabric/router/flows.h \
 	fabric/router/next_hop.c \
 	fabric/router/next_hop.h \
+	fabric/router/questions.c \
+	fabric/router/questions.h \
+	fabric/router/reach.c \
+	fabric/router/reach.h \
 	fabric/router/route.c \
 	fabric/router/route.h \
-	fabric/router/service_levels.c \
-	fabric/router/service_levels.h \
+	fabric/router/sa_paths.c \
+	fabric/router/sa_paths.h \
+	fabric/router/snoop.c \
+	fabric/router/snoop.h \
+	fabric/router/survey.c \
+	fabric/router/survey.h \
 	fabric/state/control.c \
 	fabric/state/control.h \
 	fabric/state/fabric.c \
@@ -64,7 +74,9 @@ fabric_libfabric_la_SOURCES = \
 	fabric/subnet/sma.h \
 	fabric/subnet/sma_port.c \
 	fabric/subnet/sma_tables.c \
-	fabric/subnet/switch.h
+	fabric/subnet/switch.h \
+	sa_client/layouts.c \
+	sa_client/units.c
 
 noinst_LTLIBRARIES += fabric/keeper/libkeeper.la
 fabric_keeper_libkeeper_la_LIBADD = $(PCAP_LIBS) $(ISAL_LIBS)

@@ -31,6 +31,7 @@ libmadrmpp_libengines_la_SOURCES = \
 	libmadrmpp/rmpp/transfer.c \
 	libmadrmpp/timers.c \
 	libmadrmpp/timers.h \
+	libmadrmpp/wire/advert.h \
 	libmadrmpp/wire/cm.c \
 	libmadrmpp/wire/cm.h \
 	libmadrmpp/wire/cm_text.c \

@@ -84,7 +84,7 @@ static bool find_local_leg(const struct search *search, const struct flow *flow,
     memcpy(&mad, query->mad, IB_SA_MAD_HDR_SIZE + sizeof *leg);
     mad.method = IB_MAD_METHOD_GET;
     mad.comp_mask |= IB_PR_COMPMASK_SLID | IB_PR_COMPMASK_DLID;
-    mad.comp_mask &= ~(IB_PR_COMPMASK_MTU | IB_PR_COMPMASK_RATE);
+    mad.comp_mask &= ~(IB_PR_COMPMASK_MTU | IB_PR_COMPMASK_RATE | IB_PR_COMPMASK_PKTLIFETIME);
     leg->slid = cl_hton16(flow->slid);
     leg->dlid = cl_hton16(flow->dlid);
     if (sl != SL_UNMAPPED) {
@@ -106,17 +106,26 @@ static bool find_local_leg(const struct search *search, const struct flow *flow,
     return true;
 }
 
-/* The selectors apply to the whole path, so they come after the limits beyond the router. */
-static bool limit_beyond_router(const struct search *search, struct madrmpp_path *path)
+static void limit(struct madrmpp_path *path, uint8_t mtu, uint8_t rate)
 {
-    const struct options *options = search->options;
+    if (mtu && mtu < path->mtu)
+        path->mtu = mtu;
+    if (rate && ib_path_compare_rates(rate, path->rate) < 0)
+        path->rate = rate;
+}
+
+/* The selectors apply to the whole path, so they come after the limits beyond the router. */
+static bool limit_beyond_router(const struct search *search, const struct beyond *beyond,
+                                struct madrmpp_path *path)
+{
     const struct query *query = search->query;
 
-    if (options->remote_mtu && options->remote_mtu < path->mtu)
-        path->mtu = options->remote_mtu;
-    if (options->remote_rate && ib_path_compare_rates(options->remote_rate, path->rate) < 0)
-        path->rate = options->remote_rate;
-    if (!query_select_mtu(query, &path->mtu) || !query_select_rate(query, &path->rate))
+    limit(path, search->options->remote_mtu, search->options->remote_rate);
+    limit(path, beyond->mtu, beyond->rate);
+    if (beyond->packet_life > path->packet_life)
+        path->packet_life = beyond->packet_life;
+    if (!query_select_mtu(query, &path->mtu) || !query_select_rate(query, &path->rate) ||
+        !query_select_packet_life(query, &path->packet_life))
         return false;
     path->rate = query_rate_for_port(query, path->rate, search->source->p_base_port->p_physp);
     return true;
@@ -134,7 +143,8 @@ static void offer(struct search *search, const struct flow *flow, uint8_t prefer
     struct madrmpp_path path;
     ib_path_rec_t record;
 
-    if (!find_local_leg(search, flow, &path) || !limit_beyond_router(search, &path))
+    if (!find_local_leg(search, flow, &path) ||
+        !limit_beyond_router(search, &search->routers.beyond[flow->router], &path))
         return;
     path.sgid = search->sgid;
     path.dgid = search->dgid;

@@ -1,5 +1,9 @@
 #include "opensm_plugin/routers.h"
 
+#include <opensm/osm_service.h>
+
+#include "libmadrmpp/wire/advert.h"
+
 /* OpenSM unlinks a dead port as soon as a sweep reaches its switch, well before it drops it. */
 static bool is_live_router(const osm_port_t *port)
 {
@@ -25,6 +29,7 @@ static bool add_router(struct routers *routers, const osm_port_t *port)
     if (routers->count == MAX_ROUTERS)
         return false;
     routers->node_guids[routers->count] = node_guid;
+    routers->beyond[routers->count] = (struct beyond){0};
     routers->ports[routers->count++] = port;
     return true;
 }
@@ -37,6 +42,53 @@ static bool add_route(struct routers *routers, const osm_subn_t *subnet, const s
         if (!add_router(routers, router->p_port))
             return false;
     return true;
+}
+
+/* Any port can register a record, so its codes may be anything. */
+static void read_advert(struct routers *routers, const ib_service_record_t *advert)
+{
+    const uint8_t mtu = advert->service_data8[ADVERT_DATA8_MTU];
+    const uint8_t rate = advert->service_data8[ADVERT_DATA8_RATE];
+
+    for (size_t i = 0; i < routers->count; i++)
+        if (routers->ports[i]->guid == advert->service_gid.unicast.interface_id)
+            routers->beyond[i] = (struct beyond){
+                .mtu = mtu,
+                .rate = ib_rate_is_valid(rate) ? rate : 0,
+                .packet_life =
+                    advert->service_data8[ADVERT_DATA8_PACKET_LIFE] & IB_PATH_REC_BASE_MASK,
+                .is_cut_off = !mtu,
+            };
+}
+
+static void read_adverts(struct routers *routers, const osm_subn_t *subnet, uint64_t prefix)
+{
+    const cl_qlist_t *services = &subnet->sa_sr_list;
+
+    for (const cl_list_item_t *item = cl_qlist_head(services); item != cl_qlist_end(services);
+         item = cl_qlist_next(item)) {
+        const ib_service_record_t *record = &((const osm_svcr_t *)item)->service_record;
+
+        if ((cl_ntoh64(record->service_id) & ADVERT_SERVICE_MASK) == ADVERT_SERVICE_ID &&
+            cl_ntoh64(record->service_data64[ADVERT_DATA64_PREFIX]) == prefix)
+            read_advert(routers, record);
+    }
+}
+
+/* If all are cut off, all stay: an advert may be out of date, and trying costs nothing. */
+static void drop_those_cut_off(struct routers *routers)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < routers->count; i++) {
+        if (routers->beyond[i].is_cut_off)
+            continue;
+        routers->node_guids[kept] = routers->node_guids[i];
+        routers->ports[kept] = routers->ports[i];
+        routers->beyond[kept++] = routers->beyond[i];
+    }
+    if (kept)
+        routers->count = kept;
 }
 
 bool routers_find(struct routers *routers, const osm_subn_t *subnet, const struct routes *routes,
@@ -52,6 +104,8 @@ bool routers_find(struct routers *routers, const osm_subn_t *subnet, const struc
     for (const struct route *route = first; route < end; route++)
         if (route->prefix == first->prefix && !add_route(routers, subnet, route))
             return false;
+    read_adverts(routers, subnet, prefix);
+    drop_those_cut_off(routers);
     return true;
 }
 

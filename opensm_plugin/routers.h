@@ -9,10 +9,17 @@ enum {
     MAX_ROUTERS = 256
 };
 
+/* What a router has advertised about the way beyond it. 0 sets no limit. */
+struct beyond {
+    uint8_t mtu, rate, packet_life;
+    bool is_cut_off;
+};
+
 struct routers {
     size_t count;
     uint64_t node_guids[MAX_ROUTERS];
     const osm_port_t *ports[MAX_ROUTERS];
+    struct beyond beyond[MAX_ROUTERS];
 };
 
 /* Returns false if there are too many. The caller holds OpenSM's lock. */

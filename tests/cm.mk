@@ -36,6 +36,7 @@ SYSTEM_TESTS += \
 	tests/system/cm-api.sh \
 	tests/system/cm-command.sh \
 	tests/system/cm-failover.sh \
+	tests/system/cm-narrow.sh \
 	tests/system/cm-policy.sh \
 	tests/system/cm-routing.sh \
 	tests/system/cm-stock.sh \

@@ -173,6 +173,9 @@ size_t cm_engine_remembered(const struct cm_engine *engine);
 /* The answer of a port with no listener and no connection. Returns false if there is none. */
 bool cm_refuse(const uint8_t mad[MAD_SIZE], uint8_t answer[MAD_SIZE]);
 
+/* A REJ for a REQ whose path cannot carry more than this MTU. */
+void cm_refuse_mtu(const struct cm_message *req, uint8_t mtu, uint8_t answer[MAD_SIZE]);
+
 /* While backlog requests are unanswered, more are dropped, and their senders try again. Returns
  * -EADDRINUSE if the service has a listener. */
 int cm_listen(struct cm_engine *engine, uint64_t service_id, bool datagram, uint32_t backlog,

@@ -75,6 +75,14 @@ void refusal_propose_mtu(struct cm_message *rej, uint8_t mtu)
     rej->info_length = (uint8_t)wire_size(INFO_MTU);
 }
 
+void cm_refuse_mtu(const struct cm_message *req, uint8_t mtu, uint8_t answer[MAD_SIZE])
+{
+    struct cm_message rej = refusal_of(req, CM_REJ_BAD_MTU);
+
+    refusal_propose_mtu(&rej, mtu);
+    cm_encode(&rej, answer);
+}
+
 uint8_t cm_proposed_mtu(const struct cm_message *reject)
 {
     return reject->reason == CM_REJ_BAD_MTU && reject->info_length

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "fabric/router/next_hop.h"
+#include "fabric/router/sa_paths.h"
 #include "fabric/state/layout.h"
 #include "fabric/subnet/cable.h"
 
@@ -50,6 +51,7 @@ static void index_end_ports(const struct fabric *fabric, bool list)
         if (!list)
             continue;
         fabric->end_ports[first + ordinal] = index;
+        fabric->ports[index].ordinal = first + ordinal - subnet->first_ca_port;
         *layout_guid_entry(fabric, port->guid) = index + 1;
         if (type == NODE_CA)
             fabric->ports[index].ip = fabric_ip(port->subnet, ordinal);
@@ -60,6 +62,7 @@ static void index_subnets(const struct fabric *fabric, uint32_t origin_port)
 {
     const uint32_t count = fabric->topology.subnet_count;
     uint32_t listed = 0;
+    uint64_t paths = 0;
 
     index_end_ports(fabric, false);
     for (struct subnet_state *subnet = fabric->subnets; subnet < fabric->subnets + count;
@@ -67,6 +70,8 @@ static void index_subnets(const struct fabric *fabric, uint32_t origin_port)
         subnet->first_ca_port = listed;
         subnet->first_router_port = listed + subnet->ca_port_count;
         listed = subnet->first_router_port + subnet->router_port_count;
+        subnet->first_sa_path = paths;
+        paths += (uint64_t)subnet->router_port_count * (listed - subnet->first_ca_port);
         subnet->ca_port_count = subnet->router_port_count = 0;
     }
     index_end_ports(fabric, true);
@@ -129,6 +134,7 @@ int fabric_create(struct fabric *fabric, const struct topology *topology,
         .host_count = topology->host_count,
         .subnet_count = topology->subnet_count,
         .switch_count = topology_count(topology).switches,
+        .sa_path_count = sa_paths_count(topology),
         .options = options,
         .generation = 1,
         .faults.port = NO_INDEX,

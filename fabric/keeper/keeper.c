@@ -15,7 +15,7 @@
 #include "fabric/keeper/capture.h"
 #include "fabric/keeper/clients.h"
 #include "fabric/keeper/directory.h"
-#include "fabric/router/service_levels.h"
+#include "fabric/router/survey.h"
 #include "fabric/state/control.h"
 #include "libmadrmpp/clock.h"
 
@@ -95,7 +95,7 @@ static void follow_start(struct keeper *keeper)
     if (!all_up || keeper->ending)
         return;
 
-    const int error = service_levels_start(keeper->plan->fabric);
+    const int error = survey_start(keeper->plan->fabric);
     if (error)
         give_up(keeper, "cannot start the routers: %s", strerror(-error));
     else

@@ -8,10 +8,9 @@
 #include "fabric/management/directed.h"
 #include "fabric/management/kernel_cm.h"
 #include "fabric/management/traps.h"
-#include "fabric/router/flows.h"
+#include "fabric/router/snoop.h"
 #include "fabric/subnet/counters.h"
 #include "fabric/subnet/sma.h"
-#include "libmadrmpp/wire/cm.h"
 #include "libmadrmpp/wire/packet.h"
 
 enum {
@@ -40,17 +39,6 @@ static enum fate tap(const struct fabric *fabric, const struct route *route, con
     wire_put(headers + BTH_SIZE, DETH_QKEY, route->to.qkey);
     wire_put(headers + BTH_SIZE, DETH_SOURCE_QP, !is_smp(mad));
     return tap_packet(fabric, route, &(struct packet){headers, mad, sizeof headers, MAD_SIZE});
-}
-
-static void let_routers_learn(const struct fabric *fabric, const struct route *route,
-                              const uint8_t *mad)
-{
-    struct cm_message message;
-
-    if (route->leg_count > 1 && wire_get(mad, MAD_CLASS) == UMAD_CLASS_CM &&
-        cm_decode(mad, &message) &&
-        (message.attribute == UMAD_CM_ATTR_REQ || message.attribute == UMAD_CM_ATTR_REP))
-        flows_learn(fabric, route, message.qpn);
 }
 
 /* The receiving port's checks. Fills in the address as that port sees it. */
@@ -173,6 +161,8 @@ static struct outcome carry(struct endpoint *endpoint, uint32_t port,
     const struct fabric *fabric = endpoint->fabric;
     struct outcome outcome = {.started = true, .retrained_port = NO_INDEX};
     uint8_t *mad = datagram->mad;
+    uint8_t rejection[MAD_SIZE];
+    bool is_rejected = false;
     struct route route;
 
     if (is_directed(mad)) {
@@ -182,8 +172,8 @@ static struct outcome carry(struct endpoint *endpoint, uint32_t port,
         const uint16_t pkey = fabric->ports[port].pkeys[to->pkey_index % PKEY_TABLE_SIZE];
 
         route_find(fabric, port, to, is_smp(mad) ? DEFAULT_PKEY : pkey, &route);
+        is_rejected = route.leg_count > 1 && snoop_mad(fabric, &route, mad, rejection);
         route_count(fabric, &route, 1, TRANSPORT_HEADERS_SIZE + MAD_SIZE);
-        let_routers_learn(fabric, &route, mad);
     }
 
     const enum fate fate = taps_are_on(fabric) ? tap(fabric, &route, mad) : FATE_DELIVERED;
@@ -193,6 +183,8 @@ static struct outcome carry(struct endpoint *endpoint, uint32_t port,
     const enum drop_reason refusal = admit(fabric, &route, datagram);
     if (refusal)
         port_count_refusal(fabric, route_last_leg(&route)->to_port, refusal);
+    else if ((outcome.answered = is_rejected))
+        memcpy(mad, rejection, MAD_SIZE);
     else
         arrive(endpoint, &route, datagram, fate, &outcome);
     return outcome;

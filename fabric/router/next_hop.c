@@ -3,6 +3,8 @@
 #include <madrmpp/flow.h>
 
 #include "fabric/router/flows.h"
+#include "fabric/router/sa_paths.h"
+#include "fabric/router/survey.h"
 
 static uint8_t distance(const struct fabric *fabric, uint32_t port, uint32_t target_subnet)
 {
@@ -30,18 +32,26 @@ static uint32_t nearest_port(const struct fabric *fabric, uint32_t router_port,
     return nearest;
 }
 
-static bool leads_to(const struct fabric *fabric, uint32_t router_port, uint32_t target_subnet,
-                     bool must_be_active)
+static uint32_t exit_toward(const struct fabric *fabric, uint32_t router_port,
+                            uint32_t target_subnet, bool must_be_active)
 {
     const uint32_t nearest = nearest_port(fabric, router_port, target_subnet, must_be_active);
 
-    return nearest != NO_INDEX &&
-           distance(fabric, nearest, target_subnet) < distance(fabric, router_port, target_subnet);
+    return nearest != NO_INDEX && distance(fabric, nearest, target_subnet) <
+                                      distance(fabric, router_port, target_subnet)
+               ? nearest
+               : NO_INDEX;
 }
 
 bool next_hop_leads_to(const struct fabric *fabric, uint32_t router_port, uint32_t target_subnet)
 {
-    return leads_to(fabric, router_port, target_subnet, false);
+    return exit_toward(fabric, router_port, target_subnet, false) != NO_INDEX;
+}
+
+uint32_t next_hop_exit(const struct fabric *fabric, uint32_t entry_port, uint32_t target_subnet)
+{
+    return port_is_active(fabric, entry_port) ? exit_toward(fabric, entry_port, target_subnet, true)
+                                              : NO_INDEX;
 }
 
 /* Breadth first, outward from the target. */
@@ -90,7 +100,7 @@ static uint32_t next_router(const struct fabric *fabric, const struct route *rou
     for (uint32_t i = 0; i < state->router_port_count && count < MAX_ROUTERS_PER_HOP; i++) {
         const uint32_t port = fabric->end_ports[state->first_router_port + i];
 
-        if (port_is_active(fabric, port) && leads_to(fabric, port, target_subnet, true)) {
+        if (next_hop_exit(fabric, port, target_subnet) != NO_INDEX) {
             guids[count] = fabric_node_of(fabric, port)->guid;
             ports[count++] = port;
         }
@@ -100,13 +110,8 @@ static uint32_t next_router(const struct fabric *fabric, const struct route *rou
     return ports[madrmpp_flow_router(&route->sgid, &route->to.gid, flow_label, guids, count)];
 }
 
-static uint16_t router_lid(const struct fabric *fabric, uint32_t port, uint32_t flow_label)
-{
-    return madrmpp_flow_router_lid(flow_label, port_lid(fabric, port), port_lmc(fabric, port));
-}
-
-static bool follow_flow_rule(const struct fabric *fabric, const struct route *route,
-                             uint32_t entry_port, uint32_t flow_label, struct leg *leg)
+static bool follow_flow_rule(const struct fabric *fabric, struct route *route, uint32_t entry_port,
+                             uint32_t flow_label, struct leg *leg)
 {
     const uint32_t target = fabric_port_by_guid(fabric, madrmpp_gid_guid(&route->to.gid));
 
@@ -119,20 +124,28 @@ static bool follow_flow_rule(const struct fabric *fabric, const struct route *ro
         return false;
 
     const uint32_t subnet = fabric->topology.ports[leg->from_port].subnet;
-    leg->slid = router_lid(fabric, leg->from_port, flow_label);
-    if (subnet == target_subnet) {
-        leg->dlid =
-            madrmpp_flow_port_lid(flow_label, port_lid(fabric, target), port_lmc(fabric, target));
-        return true;
-    }
+    const uint32_t next = subnet == target_subnet
+                              ? target
+                              : next_router(fabric, route, flow_label, subnet, target_subnet);
+    if (next == NO_INDEX)
+        return false;
 
-    const uint32_t router = next_router(fabric, route, flow_label, subnet, target_subnet);
-    if (router != NO_INDEX)
-        leg->dlid = router_lid(fabric, router, flow_label);
-    return router != NO_INDEX;
+    const struct sa_path path = sa_path_between(fabric, leg->from_port, next);
+    if (!path.base_lid) {
+        survey_request(fabric, leg->from_port, SURVEY_PATHS);
+        return false;
+    }
+    if (path.terms.mtu < route->mtu)
+        route->mtu = path.terms.mtu;
+    leg->slid = madrmpp_flow_router_lid(flow_label, port_lid(fabric, leg->from_port),
+                                        port_lmc(fabric, leg->from_port));
+    leg->dlid = subnet == target_subnet
+                    ? madrmpp_flow_port_lid(flow_label, path.base_lid, path.lmc)
+                    : madrmpp_flow_router_lid(flow_label, path.base_lid, path.lmc);
+    return true;
 }
 
-bool next_hop_choose(const struct fabric *fabric, const struct route *route, uint32_t entry_port,
+bool next_hop_choose(const struct fabric *fabric, struct route *route, uint32_t entry_port,
                      struct leg *leg)
 {
     if (madrmpp_gid_prefix(&route->to.gid) == MADRMPP_LINK_LOCAL_PREFIX)

@@ -3,6 +3,9 @@
 #include <infiniband/verbs.h>
 
 #include "fabric/router/next_hop.h"
+#include "fabric/router/sa_paths.h"
+#include "fabric/router/survey.h"
+#include "fabric/subnet/switch.h"
 #include "libmadrmpp/wire/packet.h"
 
 static void start_route(const struct fabric *fabric, uint32_t port,
@@ -48,6 +51,21 @@ static void end_leg(const struct fabric *fabric, struct route *route, const stru
         route->faulty_port = route->entry_port;
 }
 
+uint8_t route_mtu_both_ways(const struct fabric *fabric, const struct route *route)
+{
+    uint8_t mtu = route->mtu;
+
+    for (const struct leg *leg = route->legs; leg < route_last_leg(route); leg++) {
+        const uint8_t back = switch_of(fabric, leg->from_port)
+                                 ? 0
+                                 : sa_path_between(fabric, leg->to_port, leg->from_port).terms.mtu;
+
+        if (back && back < mtu)
+            mtu = back;
+    }
+    return mtu;
+}
+
 /* Adds the leg on which the router that the route has reached sends it on. */
 static enum drop_reason cross_router(const struct fabric *fabric, struct route *route)
 {
@@ -87,6 +105,9 @@ void route_find(const struct fabric *fabric, uint32_t port, const struct madrmpp
 
         forward_unicast(fabric, leg->from_port, leg->dlid, !to->qpn, &walk);
         end_leg(fabric, route, &walk);
+        /* The router's LIDs may be out of date. */
+        if (route->drop && route->leg_count > 1)
+            survey_request(fabric, leg->from_port, SURVEY_PATHS);
         if (route->drop || !to->has_grh || port_has_gid(fabric, leg->to_port, &to->gid))
             return;
         if (to->qpn && fabric_node_of(fabric, leg->to_port)->type == NODE_ROUTER)

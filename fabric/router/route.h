@@ -38,6 +38,9 @@ static inline const struct leg *route_last_leg(const struct route *route)
     return &route->legs[route->leg_count - 1];
 }
 
+/* The least MTU on this route, and on the legs by which its routers send replies. */
+uint8_t route_mtu_both_ways(const struct fabric *fabric, const struct route *route);
+
 /* Adds to the counters of the ports on the way and, if the route drops, to the fabric's drops. It
  * walks the route, so fast senders add up first. bytes is from the BTH to the end of the payload.
  */

@@ -83,6 +83,7 @@ struct fabric_header {
     uint64_t size; /* Tells builds with other layouts apart. */
     uint32_t node_count, port_count, host_count, subnet_count, switch_count;
     uint64_t port_pairs; /* The sum over nodes of their ports squared. */
+    uint64_t sa_path_count;
     struct fabric_options options;
 
     /* Grows whenever a route, a port or the taps may have changed. Never 0. */
@@ -92,7 +93,7 @@ struct fabric_header {
     alignas(CACHE_LINE) pthread_mutex_t lock; /* For changes only; packets never take it. */
     _Atomic uint32_t endpoints_used, agents_used, next_qpn_block;
     _Atomic uint64_t rings_made;
-    _Atomic uint32_t router_endpoint; /* router/service_levels.h */
+    _Atomic uint32_t router_endpoint; /* router/survey.h */
     struct faults faults;
     _Atomic uint64_t fault_draws;
     _Atomic uint64_t drops[DROP_REASONS];
@@ -104,6 +105,7 @@ struct port_state {
     _Atomic uint32_t first_server; /* Agent slot plus one: management/agents.h. */
     _Atomic uint32_t sm_client;    /* Who holds issm open. */
     uint32_t ip;                   /* A CA's loopback address, in host byte order. */
+    uint32_t ordinal;              /* Among its subnet's end_ports. */
     bool unplugged;
     bool fdr10_enabled, fdr10_active;
     _Atomic uint8_t events[PORT_EVENTS];
@@ -156,7 +158,8 @@ struct subnet_state {
     uint32_t first_router_port, router_port_count; /* Likewise. */
     uint8_t distance[MAX_SUBNETS];                 /* Routers to cross, or UNREACHABLE. */
     _Atomic uint8_t tclass_sl[256];                /* For packets that routers send into it. */
-    atomic_bool routers_were_swept;
+    uint64_t first_sa_path;                        /* Into sa_paths. */
+    _Atomic uint8_t surveys_wanted;                /* router/survey.h */
 };
 
 /* An endpoint's slot in the low half, and how often the slot was taken in the high. Never 0. */
@@ -237,6 +240,7 @@ struct fabric {
     struct host_bindings *bindings;    /* By host. */
     _Atomic endpoint_id *cm_endpoints; /* By slot: those that play a kernel's CM. */
     _Atomic uint64_t *learned;         /* LEARNED_PER_QP for each QP number: router/flows.h. */
+    _Atomic uint64_t *sa_paths;        /* router/sa_paths.h */
 
     int memory_fd;
     int control_fd; /* To the keeper, which tidies up after this process when it closes. */

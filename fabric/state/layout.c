@@ -50,6 +50,7 @@ static size_t place_tables(struct fabric *fabric, const struct fabric_header *co
     PLACE(fabric->cm_endpoints, MAX_ENDPOINTS);
     PLACE(fabric->qpn_blocks, MAX_QPN_BLOCKS);
     PLACE(fabric->learned, QPN_LIMIT * LEARNED_PER_QP);
+    PLACE(fabric->sa_paths, counts->sa_path_count);
     return end - start;
 }
 

@@ -1,6 +1,7 @@
 #include "fabric/subnet/port.h"
 
 #include "fabric/link/inbox.h"
+#include "fabric/router/survey.h"
 #include "libmadrmpp/wire/packet.h"
 
 struct madrmpp_gid port_gid(const struct fabric *fabric, uint32_t port)
@@ -35,6 +36,8 @@ void port_raise(const struct fabric *fabric, uint32_t port, enum port_event even
 {
     const uint32_t host = fabric_node_of(fabric, port)->host;
 
+    if (fabric_node_of(fabric, port)->type == NODE_ROUTER)
+        survey_request(fabric, port, SURVEY_ALL);
     if (host == NO_INDEX)
         return;
     atomic_fetch_add(&fabric->ports[port].events[event], 1);

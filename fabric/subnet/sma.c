@@ -2,7 +2,7 @@
 
 #include <infiniband/umad_sm.h>
 
-#include "fabric/router/service_levels.h"
+#include "fabric/router/survey.h"
 
 enum {
     NODE_BASE_VERSION = WIRE_FIELD(0, 0, 8),
@@ -119,7 +119,6 @@ static int answer_attribute(struct agent_request *request, uint16_t attribute)
     case UMAD_SM_ATTR_NODE_DESC:
         return node_description(request);
     case UMAD_SM_ATTR_NODE_INFO:
-        service_levels_note_sweep(request->fabric, request->entry_port);
         return node_info(request);
     case UMAD_SM_ATTR_SWITCH_INFO:
         return switch_info(request);
@@ -142,6 +141,15 @@ static int answer_attribute(struct agent_request *request, uint16_t attribute)
     default:
         return UMAD_STATUS_ATTR_NOT_SUPPORTED;
     }
+}
+
+/* The SA's answers may change with a Set, and with a sweep that sets nothing. */
+static bool concerns_routers(const struct agent_request *request, uint16_t attribute)
+{
+    if (request->is_set)
+        return attribute != UMAD_SM_ATTR_MCAST_FT;
+    return attribute == UMAD_SM_ATTR_NODE_INFO &&
+           fabric_node_of(request->fabric, request->entry_port)->type == NODE_ROUTER;
 }
 
 int sma_answer(struct agent_request *request, const uint8_t *mad)
@@ -167,6 +175,8 @@ int sma_answer(struct agent_request *request, const uint8_t *mad)
         fabric_changed(fabric);
         fabric_unlock(fabric);
     }
+    if (concerns_routers(request, attribute))
+        survey_request(fabric, request->entry_port, SURVEY_ALL);
     if (lacks_key && protection == KEY_IS_HIDDEN && attribute == UMAD_SM_ATTR_PORT_INFO)
         wire_put(request->data, PORT_M_KEY, 0);
     return status;

@@ -108,3 +108,15 @@ check_shares() {
             exit used != routers
         }' paths.txt || fail "$1 routers share the flows unevenly"
 }
+
+# configure SUBNET FILE LINE...: writes one of an OpenSM's files, and has it read them all again.
+configure() {
+    printf '%s\n' "${@:3}" >"$MADFABRIC_DIR/subnet$1/$2"
+    kill -HUP "$(cat "$MADFABRIC_DIR/subnet$1/opensm.pid")"
+}
+
+# path_has HOST PEER JQ_CONDITION [OPTION]...
+path_has() {
+    on "$1" madrmpp path --format json "${@:4}" "$(host_field "$2" gid)" 2>/dev/null |
+        jq -e ".[0] | $3" >/dev/null
+}

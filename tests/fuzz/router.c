@@ -3,10 +3,12 @@
 #include <stdlib.h>
 
 #include <infiniband/umad_sm.h>
+#include <infiniband/verbs.h>
 
 #include "fabric/keeper/create.h"
 #include "fabric/keeper/frame.h"
 #include "fabric/router/flows.h"
+#include "fabric/router/sa_paths.h"
 #include "fabric/state/qpn.h"
 #include "fabric/subnet/sma.h"
 #include "tests/fuzz/fuzz.h"
@@ -14,6 +16,7 @@
 enum {
     LMC = 1,
     LEARNING_QPNS = 4,
+    MAX_END_PORTS = 16,
 };
 
 static struct fabric fabric;
@@ -57,6 +60,34 @@ static void bring_up(uint32_t port)
     wire_put(info, PORT_LMC, LMC);
     lead_back(port, lid_of(port));
     end_port_count++;
+}
+
+/* As an SA would, but with the other subnets' ports as well, and with the input's damage. */
+static void tell_router(uint32_t router_port, struct input *input)
+{
+    uint8_t table[MAX_END_PORTS << LMC][MADRMPP_PATH_WIRE_SIZE];
+    const struct sa_answer answer = {0, table[0], end_port_count << LMC, sizeof *table};
+    struct terms to_hosts;
+
+    ck_assert(end_port_count <= MAX_END_PORTS);
+    for (uint32_t i = 0; i < answer.count; i++) {
+        const uint32_t port = fabric.end_ports[i >> LMC];
+
+        madrmpp_path_encode(&(struct madrmpp_path){.dgid = port_gid(&fabric, port),
+                                                   .dlid = lid_of(port) + i % (1 << LMC),
+                                                   .mtu = IBV_MTU_4096},
+                            table[i]);
+    }
+    if (input)
+        damage(input, table, answer.count * sizeof *table);
+    ck_assert_int_eq(sa_paths_store(&fabric, router_port, &answer, &to_hosts), 0);
+}
+
+static void tell_routers(struct input *input)
+{
+    for (uint32_t i = 0; i < end_port_count; i++)
+        if (fabric_node_of(&fabric, fabric.end_ports[i])->type == NODE_ROUTER)
+            tell_router(fabric.end_ports[i], input);
 }
 
 static void *copy_of(const void *bytes, size_t size)
@@ -158,12 +189,15 @@ void fuzz(struct input *input)
     memcpy(fabric.switches, saved_switches, fabric.header->switch_count * sizeof *fabric.switches);
     for (uint32_t i = 0; i < LEARNING_QPNS; i++)
         flows_forget(&fabric, QPN_BLOCK_SIZE + i);
+    tell_routers(NULL);
 
     /* Before the script has its say, a packet crosses both routers. */
     const struct route across = send_packet(fabric.subnets[0].sm_port, fabric.subnets[2].sm_port,
                                             fabric.end_ports[fabric.subnets[0].first_router_port],
                                             &(struct input){input->at, 0});
     ck_assert(!across.drop && across.leg_count == 3);
+    if (draw(input, 1) & 1)
+        tell_routers(input);
     while (input->left) {
         if (draw(input, 1) & 1) {
             change_attribute(input);

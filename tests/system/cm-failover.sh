@@ -3,14 +3,20 @@
 # shellcheck source=../cm/lib.sh
 source "$(dirname "$0")/../cm/lib.sh"
 
-head -c 8000000 /dev/urandom >in
+head -c 6000000 /dev/urandom >in
 # A QP's retries run out in two seconds, not seventeen.
 echo 'subnet_timeout 15' >impatient.conf
 fat_tree 2 2 2 --lmc 1 --no-kernel-cm --opensm-conf impatient.conf
-far=$(host_field s2h2 gid)
+listener=s2h2 far=$(host_field s2h2 gid)
+
+# offers FROM TO COUNT: that many routers are in the SA's answer.
+offers() {
+    [[ $(on "$1" madrmpp path --all --format json "$(host_field "$2" gid)" |
+        jq '[.[].dlid / 2 | floor] | unique | length') == "$3" ]]
+}
 
 routers_in_use() {
-    [[ $(on s1h2 madrmpp path --all --format json "$far" | jq '[.[].dlid / 2 | floor] | unique | length') == "$1" ]]
+    offers s1h2 $listener "$1" && offers $listener s1h2 "$1"
 }
 
 has_paths() {
@@ -20,7 +26,7 @@ has_paths() {
 # open_connections COUNT [OPTION]...: they send half of the file, and wait for the rest.
 open_connections() {
     rm -f pipe out.* && mkfifo pipe
-    start s2h2 madrmpp cm listen -v --service 7 --count "$1" --out out
+    start $listener madrmpp cm listen -v --service 7 --count "$1" --out out
     on s1h2 madrmpp cm connect -v --service 7 --connections "$@" "$far" <pipe 2>client.log &
     client=$!
     exec 3>pipe
@@ -72,10 +78,32 @@ expect_equal 'whole files' "$(for out in out.*; do cmp in "$out" && echo; done |
 madfabric link up r1 1
 eventually routers_in_use 2
 
-# With them, those flows migrate, in the middle of the data.
+# Only the router knows that its far port is down. Once it has said so, new flows avoid it.
+madfabric link down r1 2
+eventually routers_in_use 1
+open_connections 8 --flow-label 1000
+expect_equal 'new flows on a router that leads nowhere' "$(on_first_router)" 0
+send_the_rest
+expect_all_whole
+madfabric link up r1 2
+eventually routers_in_use 2
+
+# With alternate paths, the dead router's flows migrate, in the middle of the data.
 open_connections 8 --flow-label 1000 --alternate
 madfabric link down r1 1
 send_the_rest
 expect_all_whole
 expect_equal 'migrations of the client' "$(grep -c migrated client.log)" "$hit"
 expect_equal 'migrations of the listener' "$(grep -c migrated server.log)" "$hit"
+madfabric down
+
+# In a chain, an alternate path avoids the last router as well as the first.
+fat_tree 2 3 2 --lmc 1 --no-kernel-cm --opensm-conf impatient.conf
+listener=s3h2 far=$(host_field s3h2 gid)
+open_connections 16 --flow-label 1000 --alternate
+madfabric link down r3 1
+madfabric link down r3 2
+send_the_rest
+expect_all_whole
+hit=$(grep -c migrated client.log)
+((hit > 0 && hit < 16)) || fail "$hit of 16 flows migrated"

@@ -12,11 +12,12 @@ two_lids() {
     on s1h2 madrmpp cm connect -v --service 7 --connections 2 "$@" "$(host_field s2h2 gid)" in 2>client.log
 }
 
+# check_two_lids [OPTION OF CONNECT]...
 check_two_lids() {
     local lid
     lid=$(host_field s1h2 lid)
     madfabric capture two.pcap
-    two_lids
+    two_lids "$@"
     finish
     cmp in out.1
     cmp in out.2
@@ -34,12 +35,28 @@ check_two_lids() {
     madfabric down
 }
 
-fat_tree 2 2 1 --lmc 1 --no-kernel-cm
-check_two_lids
-fat_tree 2 2 2 --lmc 1 --no-plugin
+# with_lids ROUTERS ROUTER_LID HOST_LID [OPTION OF UP]...: asks OpenSM for these in the first subnet.
+with_lids() {
+    madfabric generate fat-tree --hosts 2 --subnets 2 --routers "$1" |
+        sed -e "/^Rt.*\"r1\"/,/^\[1\]/s/# lid 0/# lid $2/" \
+            -e "/^Ca.*\"s1h2\"/,/^\[1\]/s/# lid 0/# lid $3/" >fabric.topo
+    madfabric up --lmc 1 "${@:4}" fabric.topo
+}
+
+# The case as first reported has a router at LID 1, and a port with LIDs 3 and 4. OpenSM moves both.
+with_lids 2 1 3 --no-plugin
+path_has s1h2 s2h2 '.slid % 2 == 0 and .dlid % 2 == 0' || fail 'OpenSM kept an odd base LID'
 check_two_lids
 
-fat_tree 2 2 1 --lmc 1 --router-ignores-flows
+# These are the nearest that it allows.
+with_lids 1 2 4 --no-kernel-cm
+check_two_lids --flow-label 0
+expect_equal "the SLIDs and DLIDs of both QPs' packets in that subnet" \
+    "$(routed_packets two.pcap | awk 'NR == 1 { client = $1; first = $3 }
+        NF == 8 && ($1 == client) == ($3 == first) { print $2 ":" $4 ">" $5 }' | sort -u | xargs)" \
+    '0:2>4 0:4>2 1:2>5 1:5>2'
+
+with_lids 1 2 4 --router-ignores-flows
 # Any other label may choose the second LID of the router, and then the first connection fails too.
 two_lids -t 3000 --flow-label 0 && fail 'both connections worked through a router that ignores flows'
 expect_match 'the second connection' "$(cat client.log)" 'connection 2: timed out.*LID check'

@@ -1,12 +1,10 @@
 /* The endpoint that a process's rdma_cm files share, and a CM engine for each port that they use.
  */
 #include "fabric/devices/rdmacm/id.h"
-#include "fabric/management/agents.h"
 
 enum {
     RESPONSE_TIMEOUT = 20, /* Linux's: 4.3 s. */
     ACK_DELAY = 15,
-    SA_CLASS_VERSION = 2,
 };
 
 static void send_mad(void *context, const uint8_t mad[MAD_SIZE], const struct madrmpp_address *to)
@@ -40,7 +38,7 @@ static void read_facts(struct rdmacm_port *port)
 
 static int start_port(struct rdmacm_port *port)
 {
-    const struct endpoint *endpoint = &port->device->endpoint;
+    struct endpoint *endpoint = &port->device->endpoint;
     const struct cm_config config = {
         .port = &port->facts,
         .send = send_mad,
@@ -52,17 +50,9 @@ static int start_port(struct rdmacm_port *port)
         .response_timeout = RESPONSE_TIMEOUT,
         .hears_all_services = true,
     };
-    const struct agent_claim claim = {
-        .port = port->index, .mgmt_class = UMAD_CLASS_SUBN_ADM, .class_version = SA_CLASS_VERSION};
-    struct madrmpp_rmpp_options options = madrmpp_rmpp_defaults();
-    int error;
+    const int error = cm_engine_new(&port->engine, &config);
 
-    options.any_responder = true;
-    options.max_transfers = config.id_mask;
-    if ((error = cm_engine_new(&port->engine, &config)) ||
-        (error = madrmpp_rmpp_new(&options, &port->sa)))
-        return error;
-    return agents_register(endpoint->fabric, endpoint->id, &claim, &port->high_tid);
+    return error ? error : sa_port_open(&port->sa, endpoint, port->index);
 }
 
 struct rdmacm_port *device_port(struct rdmacm_device *device, uint32_t index)
@@ -77,8 +67,6 @@ struct rdmacm_port *device_port(struct rdmacm_device *device, uint32_t index)
         port->index = index;
         if (start_port(port)) {
             cm_engine_free(port->engine);
-            if (port->sa)
-                madrmpp_rmpp_free(port->sa);
             free(port);
             return NULL;
         }
@@ -89,18 +77,25 @@ struct rdmacm_port *device_port(struct rdmacm_device *device, uint32_t index)
     return port;
 }
 
+int device_ask_sa(struct rdmacm_port *port, const struct sa_question *question,
+                  struct sa_query *query)
+{
+    port->device->is_stirred = true;
+    return sa_port_ask(&port->sa, question, query);
+}
+
 static void receive(void *context, endpoint_id from, const void *record, uint32_t length)
 {
     struct rdmacm_device *device = context;
     const struct datagram *datagram = record;
-    const struct rdmacm_port *port = device_port(device, datagram->port);
+    struct rdmacm_port *port = device_port(device, datagram->port);
 
     (void)length;
     device->sender = from;
     if (port && wire_get(datagram->mad, MAD_CLASS) == UMAD_CLASS_CM)
         cm_engine_input(port->engine, datagram->mad, &datagram->from, clock_now());
     else if (port)
-        madrmpp_rmpp_input(port->sa, &datagram->from, datagram->mad, MAD_SIZE, clock_now());
+        sa_port_receive(&port->sa, datagram);
 }
 
 /* A real kernel disconnects for a process that has died. Here that falls to the survivor. */
@@ -131,9 +126,8 @@ static uint64_t advance(void *context)
     disconnect_the_dead(device, now);
     LL_FOREACH (device->ports, port) {
         cm_engine_expire(port->engine, now);
-        sa_advance(port, now);
+        deadline = clock_earlier(deadline, sa_port_advance(&port->sa, now));
         deadline = clock_earlier(deadline, cm_engine_deadline(port->engine));
-        deadline = clock_earlier(deadline, madrmpp_rmpp_deadline(port->sa));
     }
     device->is_stirred = false;
     return deadline;

@@ -9,13 +9,11 @@
 #include <rdma/rdma_user_cm.h>
 #include <utlist.h>
 
-#include <madrmpp/rmpp.h>
-
 #include "cm_router/engine/engine.h"
 #include "cm_router/ip_header.h"
 #include "fabric/devices/file.h"
-#include "fabric/management/datagram.h"
 #include "fabric/management/kernel_cm.h"
+#include "fabric/management/sa_port.h"
 #include "fabric/subnet/port.h"
 #include "libmadrmpp/clock.h"
 #include "libmadrmpp/hash.h"
@@ -69,9 +67,7 @@ struct rdmacm_port {
     struct cm_port facts;
     struct madrmpp_gid gid;
     struct cm_engine *engine;
-    struct madrmpp_rmpp *sa; /* Matches the SA's answers to queries. */
-    uint32_t high_tid;
-    uint32_t next_tid;
+    struct sa_port sa;
     struct rdmacm_port *next;
 };
 
@@ -113,12 +109,6 @@ struct rdmacm_file {
     struct rdmacm_id *ids;
     struct rdmacm_file *prev, *next;
     bool is_being_read;
-};
-
-/* A question to the SA. record is NULL unless status is 0. */
-struct sa_query {
-    struct madrmpp_transfer *transfer;
-    void (*done)(struct sa_query *query, int status, const uint8_t *record);
 };
 
 struct rdmacm_id {
@@ -183,6 +173,13 @@ static inline struct fabric *fabric_of(const struct rdmacm_id *id)
     return &id->file->file.host->fabric;
 }
 
+/* Linux has one word for every refusal by the SA. */
+static inline int answer_status(const struct sa_answer *answer)
+{
+    return answer->status == -EBUSY || (!answer->status && !answer->count) ? -EINVAL
+                                                                           : answer->status;
+}
+
 /* file.c. The endpoint is the one whose lock covers the device. */
 int rdmacm_file_open(struct rdmacm_device *device, struct endpoint *endpoint, int flags);
 int command_reply(const struct command *command, uint64_t address, const void *reply, size_t size);
@@ -213,11 +210,9 @@ struct rdmacm_port *device_port(struct rdmacm_device *device, uint32_t index);
 /* After a command: receives what it sent to this very process, and sees to its timers. */
 void device_settle(struct rdmacm_device *device);
 
-/* sa_query.c. Without a query, nobody hears the answer. */
-int sa_ask(struct rdmacm_port *port, struct sa_query *query, uint8_t method, uint16_t attribute,
-           uint64_t components, const uint8_t *record, size_t size, uint32_t timeout_ms);
-void sa_cancel(struct sa_query *query);
-void sa_advance(struct rdmacm_port *port, uint64_t now);
+/* As sa_port_ask. */
+int device_ask_sa(struct rdmacm_port *port, const struct sa_question *question,
+                  struct sa_query *query);
 
 /* address.c */
 size_t address_size(const union id_address *address);

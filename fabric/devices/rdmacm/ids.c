@@ -40,7 +40,7 @@ void id_free(struct rdmacm_id *id)
     else if (id->state == ID_LISTENING)
         DL_DELETE2(device->listeners, id, prev_listener, next_listener);
     id_unbind(id);
-    sa_cancel(&id->route_query);
+    sa_query_cancel(&id->route_query);
     memberships_drop(id);
     events_discard(id, NULL);
     if (id->connection)

@@ -12,6 +12,4 @@ fabric_devices_rdmacm_librdmacm_device_la_SOURCES = \
 	fabric/devices/rdmacm/multicast.c \
 	fabric/devices/rdmacm/query.c \
 	fabric/devices/rdmacm/rdmacm.h \
-	fabric/devices/rdmacm/resolve.c \
-	fabric/devices/rdmacm/sa_query.c \
-	sa_client/layouts.c
+	fabric/devices/rdmacm/resolve.c

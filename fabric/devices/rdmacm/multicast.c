@@ -65,14 +65,13 @@ static struct madrmpp_gid group_of(const struct rdmacm_id *id, const union id_ad
 static int ask(struct membership *membership, struct sa_query *query, uint8_t method,
                uint64_t components)
 {
-    const struct wire_record *layout = sa_layout_of(MADRMPP_MC_MEMBER_RECORD)->record;
-    uint8_t record[MAD_SIZE];
+    const struct sa_question question = {method, MADRMPP_MC_MEMBER_RECORD,
+                                         components | UMAD_SA_MCM_COMP_MASK_MGID |
+                                             UMAD_SA_MCM_COMP_MASK_PORT_GID |
+                                             UMAD_SA_MCM_COMP_MASK_JOIN_STATE,
+                                         &membership->record, SA_TIMEOUT_MS};
 
-    wire_encode(layout, &membership->record, record);
-    return sa_ask(membership->id->port, query, method, UMAD_SA_ATTR_MCMEMBER_REC,
-                  components | UMAD_SA_MCM_COMP_MASK_MGID | UMAD_SA_MCM_COMP_MASK_PORT_GID |
-                      UMAD_SA_MCM_COMP_MASK_JOIN_STATE,
-                  record, layout->wire_size, SA_TIMEOUT_MS);
+    return device_ask_sa(membership->id->port, &question, query);
 }
 
 /* Groups share the host's table of bindings, under numbers that no port space has. */
@@ -91,14 +90,15 @@ static int count_member(struct membership *membership)
                           &binding, &membership->binding_slot);
 }
 
-static void take_answer(struct sa_query *query, int status, const uint8_t *wire)
+static void take_answer(struct sa_query *query, const struct sa_answer *answer)
 {
     struct membership *membership = (struct membership *)query;
     struct madrmpp_mc_member_record *record = &membership->record;
     const uint8_t join_state = record->join_state;
+    int status = answer_status(answer);
 
     if (!status) {
-        wire_decode(sa_layout_of(MADRMPP_MC_MEMBER_RECORD)->record, wire, record);
+        wire_decode(sa_layout_of(MADRMPP_MC_MEMBER_RECORD)->record, answer->records, record);
         record->join_state = join_state;
         status = count_member(membership);
     }
@@ -131,7 +131,7 @@ static void leave(struct membership *membership)
 {
     struct rdmacm_id *id = membership->id;
 
-    sa_cancel(&membership->query);
+    sa_query_cancel(&membership->query);
     if (membership->binding_slot != NO_INDEX &&
         !kernel_cm_unbind(fabric_of(id), id->file->file.host->index, membership->binding_slot))
         ask(membership, NULL, UMAD_SA_METHOD_DELETE, 0);

@@ -117,14 +117,17 @@ int command_resolve_address(struct command *command)
     return 0;
 }
 
-static void take_route(struct sa_query *query, int status, const uint8_t *record)
+static void take_route(struct rdmacm_id *id, int status, const uint8_t *record)
 {
-    struct rdmacm_id *id = (struct rdmacm_id *)query;
-
     if (!status)
         madrmpp_path_decode(&id->path, record);
     id->state = status ? ID_ADDRESS_RESOLVED : ID_ROUTE_RESOLVED;
     event_raise(id, status ? EVENT_ROUTE_ERROR : EVENT_ROUTE_RESOLVED, status);
+}
+
+static void take_answer(struct sa_query *query, const struct sa_answer *answer)
+{
+    take_route((struct rdmacm_id *)query, answer_status(answer), answer->records);
 }
 
 /* The same query as Linux's, which has no flow label. */
@@ -141,7 +144,6 @@ int command_resolve_route(struct command *command)
     };
     uint64_t components = MADRMPP_PATH_SERVICE_ID | MADRMPP_PATH_DGID | MADRMPP_PATH_SGID |
                           MADRMPP_PATH_REVERSIBLE | MADRMPP_PATH_NUMB_PATH | MADRMPP_PATH_PKEY;
-    uint8_t record[MADRMPP_PATH_WIRE_SIZE];
 
     if (id->state != ID_ADDRESS_RESOLVED || !command->resolve_route.timeout_ms)
         return -EINVAL;
@@ -153,11 +155,11 @@ int command_resolve_route(struct command *command)
         wanted.tclass = (uint8_t)(be32toh(id->source.ib.sib_flowinfo) >> FLOW_INFO_TCLASS_SHIFT);
         components |= MADRMPP_PATH_TCLASS;
     }
-    madrmpp_path_encode(&wanted, record);
-    id->route_query.done = take_route;
+    id->route_query.done = take_answer;
 
-    const int error = sa_ask(id->port, &id->route_query, UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC,
-                             components, record, sizeof record, command->resolve_route.timeout_ms);
+    const struct sa_question question = {UMAD_METHOD_GET, MADRMPP_PATH_RECORD, components, &wanted,
+                                         command->resolve_route.timeout_ms};
+    const int error = device_ask_sa(id->port, &question, &id->route_query);
     if (!error)
         id->state = ID_ROUTE_QUERY;
     return error;
@@ -169,7 +171,7 @@ int id_set_path(struct rdmacm_id *id, const struct ib_path_rec_data *paths, size
         return -EINVAL;
     for (size_t i = 0; i < size / sizeof *paths; i++) {
         if (paths[i].flags == USABLE_PATH) {
-            take_route(&id->route_query, 0, (const uint8_t *)paths[i].path_rec);
+            take_route(id, 0, (const uint8_t *)paths[i].path_rec);
             return 0;
         }
     }
