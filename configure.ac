@@ -13,6 +13,17 @@ PKG_PROG_PKG_CONFIG
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
+dnl A message passes through a dozen files of the software adapter, and the calls between them are a
+dnl seventh of its latency. Fat objects link with any linker.
+AC_MSG_CHECKING([whether $CC can optimise at link time])
+plain_cflags=$CFLAGS
+LTO_CFLAGS="-flto=auto -ffat-lto-objects"
+CFLAGS="$CFLAGS -Werror $LTO_CFLAGS"
+AC_LINK_IFELSE([AC_LANG_SOURCE([int main(void) { return 0; }])], [AC_MSG_RESULT([yes])],
+               [AC_MSG_RESULT([no]); LTO_CFLAGS=])
+CFLAGS=$plain_cflags
+AC_SUBST([LTO_CFLAGS])
+
 PKG_CHECK_MODULES([UMAD], [libibumad])
 PKG_CHECK_MODULES([IBMAD], [libibmad])
 PKG_CHECK_MODULES([VERBS], [libibverbs])

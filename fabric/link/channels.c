@@ -8,6 +8,7 @@ int channels_init(struct channels *channels, const struct fabric *fabric, endpoi
     *channels = (struct channels){
         .fabric = fabric,
         .self = self,
+        .news = &inbox_of(fabric, self)->news,
         .news_seen = atomic_load(&inbox_of(fabric, self)->news) - 1,
         .outgoing = calloc(MAX_ENDPOINTS, sizeof(struct channel *)),
     };
@@ -158,7 +159,7 @@ static bool follow_news(struct channels *channels, record_receiver *receive, voi
 
 void channels_follow_news(struct channels *channels, record_receiver *receive, void *device)
 {
-    const uint32_t news = atomic_load(&inbox_of(channels->fabric, channels->self)->news);
+    const uint32_t news = atomic_load(channels->news);
 
     if (follow_news(channels, receive, device))
         channels->news_seen = news;

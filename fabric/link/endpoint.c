@@ -11,6 +11,10 @@
 #define SPIN_TIME (40 * MICROSECOND)
 /* How long the thread leaves the work to a program that has stopped calling. */
 #define NAP_TIME (500 * MICROSECOND)
+/* Each look interrupts a program that goes on calling, so the naps grow with the time that it has.
+ */
+#define LONGEST_NAP (2 * MILLISECOND)
+#define NAP_GROWTH (NAP_TIME / 16)
 /* How long a delayed packet waits for another to overtake it. */
 #define DELAY_TIME MILLISECOND
 
@@ -155,11 +159,14 @@ static uint64_t take_turn(struct endpoint *endpoint, bool *received)
 /* Without the lock, which it would take from a busy program only to find nothing to do. */
 static void nap_on(struct endpoint *endpoint, uint32_t bell, uint64_t polls_seen)
 {
+    uint64_t nap = NAP_TIME;
+
     while (atomic_load(&endpoint->inbox->bell) == bell &&
            atomic_load(&endpoint->polls) != polls_seen) {
         polls_seen = atomic_load(&endpoint->polls);
         atomic_store(&endpoint->advance_is_due, true);
-        inbox_sleep(endpoint->inbox, bell, SLEEPER_THREAD, clock_now() + NAP_TIME);
+        inbox_sleep(endpoint->inbox, bell, SLEEPER_THREAD, clock_now() + nap);
+        nap = clock_earlier(nap + NAP_GROWTH, LONGEST_NAP);
     }
 }
 

@@ -150,7 +150,8 @@ static void arrive_held(const struct adapter *adapter, endpoint_id from, uint64_
         transmit_later(qp);
 }
 
-void arrive(void *device, endpoint_id from, const void *record, uint32_t length)
+__attribute__((flatten)) void arrive(void *device, endpoint_id from, const void *record,
+                                     uint32_t length)
 {
     struct adapter *adapter = device;
     const struct burst *burst = record;

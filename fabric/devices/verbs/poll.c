@@ -67,6 +67,8 @@ static enum pause note_idle(struct adapter *adapter)
 
     const uint64_t idle = now - adapter->idle_since;
 
+    if (now >= adapter->next_tick)
+        endpoint_advance(&adapter->endpoint);
     if (idle >= COLLECT_TIME)
         channels_collect(&adapter->endpoint.channels, idle < PATIENT_TIME ? HELD_PATIENT : 0,
                          arrive, adapter);

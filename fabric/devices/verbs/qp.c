@@ -208,7 +208,8 @@ static void transmit_responses(struct qp *qp)
 /* What has reached the port, an adapter would have taken and answered by now. */
 static void catch_up(struct qp *qp)
 {
-    if (pair_can_receive(&qp->transport.pair))
+    /* Twice, since a held ACK ends a turn. */
+    for (int turn = 0; turn < 2 && pair_can_receive(&qp->transport.pair); turn++)
         poll_adapter(qp->adapter);
     transmit_responses(qp);
 }

@@ -203,6 +203,10 @@ bool transmit_hold(struct qp *qp, bool is_patient)
 
     if (!ring)
         return false;
+    /* The reply's line travels here while the program makes the reply. A look for the next record
+     * would only wait for another line. */
+    ring_claim_line(ring_line(ring, ring->position));
+    channels_end_turn(&adapter->endpoint.channels);
     adapter->holding = qp;
     atomic_store_explicit(&ring->memory->postscript,
                           (is_patient ? HELD_PATIENT : 0) |
