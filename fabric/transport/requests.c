@@ -7,8 +7,6 @@ enum {
     WIRE_WINDOW = 64,
 };
 
-static const uint32_t CONTROLLED_QKEY = 0x80000000;
-
 static const struct {
     uint8_t operation, last_flags;
 } kinds[] = {

@@ -71,6 +71,8 @@ static bool is_legal(const struct pair *pair, enum ibv_qp_state to, uint32_t mas
 {
     if (to == IBV_QPS_RESET || to == IBV_QPS_ERR)
         return !mask && (to == IBV_QPS_RESET || pair->state != IBV_QPS_RESET);
+    if (mask & IBV_QP_PORT && pair->state == IBV_QPS_SQD && pair->type != IBV_QPT_RC)
+        return false;
     for (size_t i = 0; i < sizeof(transitions) / sizeof(*transitions); i++) {
         const struct transition *transition = &transitions[i];
         const uint32_t required = transition->required & attributes_of(pair->type);

@@ -12,6 +12,8 @@ enum {
     ONE_PACKET = 0,
 };
 
+#define CONTROLLED_QKEY UINT32_C(0x80000000)
+
 struct requester {
     uint32_t next_psn;
     uint32_t unacked_psn;

@@ -100,5 +100,6 @@ for seen in 'ID Req frame' 'ID Rep frame' 'FPDU back pointer: [1-9]' 'FetchAdd' 
     'OpCode: '{Write,'Read Request','Read Response',Send,'Atomic Request','Atomic Response'}; do
     grep -q "$seen" <<<"$decoded" || fail "tshark saw no '$seen'"
 done
+# TCP may repeat a segment for a busy machine, and tshark does not read it again.
 expect_equal "what tshark finds wrong or cannot read" \
-    "$(decode '_ws.malformed || iwarp_mpa.bad_length || (tcp.len > 0 && !iwarp_mpa)')" ""
+    "$(decode '_ws.malformed || iwarp_mpa.bad_length || (tcp.len > 0 && !iwarp_mpa && !tcp.analysis.flags)')" ""

@@ -23,14 +23,17 @@ expect_equal "drops by P_Key" "$(drops pkey)" 8
 peers die 2000 2> >(grep -v Killed >&2)
 wait "$SERVER_PID" 2>/dev/null && fail "the target did not die"
 
-# On an overloaded machine, each end sleeps in its polls.
-neighbours=()
-for ((i = 0; i < 7 * $(getconf _NPROCESSORS_ONLN); i++)); do
-    timeout 60 sh -c 'while :; do :; done' &
-    neighbours+=($!)
-done
-both ibv_rc_pingpong -c -n 500 >/dev/null
-kill "${neighbours[@]}"
+# On an overloaded machine, each end sleeps in its polls. A large one is not ours to overload.
+cores=$(getconf _NPROCESSORS_ONLN)
+if ((cores <= 8)); then
+    neighbours=()
+    for ((i = 0; i < 7 * cores; i++)); do
+        timeout 60 sh -c 'while :; do :; done' &
+        neighbours+=($!)
+    done
+    both ibv_rc_pingpong -c -n 500 >/dev/null
+    kill "${neighbours[@]}" 2>/dev/null || true
+fi
 
 for SERVER in s1h2 s2h2; do
     move $((16 << 20))

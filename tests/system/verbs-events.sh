@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# What a verbs program sees of a pulled cable, a link with a small MTU, and the fabric's death.
+# What a verbs program sees of a second port, an ordinary user's rights, a missed wake-up, a link with
+# a small MTU, a pulled cable, and the fabric's death.
 # shellcheck source=../lib.sh
 source "$(dirname "$0")/../lib.sh"
 # shellcheck source=../verbs.sh
@@ -12,8 +13,19 @@ witness() {
     eventually grep -qs ready "$1.out"
 }
 
+printf '%s\n' 'Ca 2 "H-0000000000000010" # "one"' '[1](11) "H-0000000000000020"[1](21)' '' \
+    'Ca 1 "H-0000000000000020" # "other"' '[1](21) "H-0000000000000010"[1](11)' >two.topo
+madfabric with --no-sm two.topo -- madfabric run --host one -- "$BUILD_DIR/tests/verbs/witness" ports
+
 echo 'sweep_interval 0' >opensm.conf
 fat_tree 4 1 0 --opensm-conf opensm.conf
+
+expect_equal "root's controlled Q_Key" "$(on s1h2 "$BUILD_DIR/tests/verbs/witness" qkey)" Success
+expect_equal "a user's" "$(madfabric run --host s1h2 --no-umad -- "$BUILD_DIR/tests/verbs/witness" qkey)" \
+    "Operation not permitted"
+
+on s1h2 "$BUILD_DIR/tests/verbs/sleeper" destroy
+on s1h2 "$BUILD_DIR/tests/verbs/sleeper" redirect
 
 on s1h3 ibportstate -D 0 1 mtu 2 >/dev/null
 peers mtu 512

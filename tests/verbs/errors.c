@@ -1,5 +1,7 @@
 /* What verbs does when something goes wrong. */
+#include <linux/netlink.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include "tests/verbs/pair.h"
 
@@ -173,6 +175,65 @@ START_TEST(calls_refuse_what_is_illegal)
 }
 END_TEST
 
+START_TEST(regions_are_checked_as_linux_does)
+{
+    uint8_t *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    ck_assert(!ibv_reg_mr(one.pd, page, 0, 0) && errno == EINVAL);
+    ck_assert(!ibv_reg_mr(one.pd, page, 8, IBV_ACCESS_MW_BIND) && errno == EFAULT);
+    ck_assert(!ibv_reg_mr_iova(one.pd, page + 8, 8, 1 << 20, 0) && errno == EINVAL);
+    ck_assert(ibv_reg_mr_iova(one.pd, page + 8, 8, (1 << 20) + 8, 0));
+}
+END_TEST
+
+START_TEST(an_object_serves_only_its_own_context)
+{
+    struct ibv_srq *srq = ibv_create_srq(other.pd, &(struct ibv_srq_init_attr){.attr = {4, 1, 0}});
+    struct ibv_qp_init_attr wanted = {.send_cq = _i == 0 ? other.cq : one.cq,
+                                      .recv_cq = _i == 1 ? other.cq : one.cq,
+                                      .srq = _i == 2 ? srq : NULL,
+                                      .qp_type = IBV_QPT_RC};
+
+    ck_assert(!ibv_create_qp(one.pd, &wanted) && errno == EINVAL);
+    ck_assert(!ibv_create_cq(one.context, 1, NULL, other.channel, 0) && errno == EBADF);
+}
+END_TEST
+
+START_TEST(inline_data_has_no_more_entries_than_other_data)
+{
+    struct ibv_sge list[4] = {{0}};
+
+    connect_both(IBV_QPT_RC);
+
+    struct work work = side_work(&one, IBV_WR_RDMA_WRITE, 0, 0);
+
+    work.request.send_flags |= IBV_SEND_INLINE;
+    work.request.sg_list = list;
+    work.request.num_sge = 4;
+    ck_assert_int_eq(side_post(&one, work), EINVAL);
+    work.request.num_sge = 3;
+    run(work, IBV_WC_SUCCESS);
+}
+END_TEST
+
+START_TEST(only_rc_changes_its_port_when_drained)
+{
+    static const enum ibv_qp_type types[] = {IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD};
+
+    connect_both(types[_i]);
+    MUST(!enter(&one, IBV_QPS_SQD));
+    ck_assert_int_eq(change(&one, one.settings, IBV_QP_PORT), _i ? EINVAL : 0);
+}
+END_TEST
+
+/* Where the kernel has no RDMA it refuses too, but a stream for another reason. */
+START_TEST(the_kernels_rdma_netlink_is_out_of_reach)
+{
+    ck_assert(socket(AF_NETLINK, SOCK_RAW, NETLINK_RDMA) < 0 && errno == EPROTONOSUPPORT);
+    ck_assert(socket(AF_NETLINK, SOCK_STREAM, NETLINK_RDMA) < 0 && errno == EPROTONOSUPPORT);
+}
+END_TEST
+
 START_TEST(there_can_be_exactly_max_qp)
 {
     struct ibv_qp_init_attr wanted = {.send_cq = one.cq, .recv_cq = one.cq, .qp_type = IBV_QPT_RC};
@@ -199,5 +260,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_overrun_cq_fails_its_qps);
     tcase_add_test(tests, unsignalled_sends_fill_the_queue);
     tcase_add_test(tests, calls_refuse_what_is_illegal);
+    tcase_add_test(tests, regions_are_checked_as_linux_does);
+    tcase_add_loop_test(tests, an_object_serves_only_its_own_context, 0, 3);
+    tcase_add_test(tests, inline_data_has_no_more_entries_than_other_data);
+    tcase_add_loop_test(tests, only_rc_changes_its_port_when_drained, 0, 3);
+    tcase_add_test(tests, the_kernels_rdma_netlink_is_out_of_reach);
     tcase_add_test(tests, there_can_be_exactly_max_qp);
 }

@@ -1,5 +1,5 @@
-/* witness SCENE: sees what is done to the fabric from outside. It prints a line when it is ready
- * for each step. */
+/* witness SCENE: sees how its host is made, or what is done to the fabric from outside. It prints a
+ * line when it is ready for each step. */
 #include <errno.h>
 #include <poll.h>
 
@@ -76,6 +76,39 @@ static void see_the_fabric_end(void)
     MUST(!ibv_dealloc_pd(one.pd) && !ibv_close_device(one.context));
 }
 
+static int change(struct ibv_qp_attr attributes, int mask)
+{
+    return ibv_modify_qp(one.qp, &attributes, mask);
+}
+
+static void see_two_ports(void)
+{
+    const int responding = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+                           IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+    struct ibv_qp_attr second = one.settings, now;
+
+    side_make_qp(&one, IBV_QPT_RC);
+    second.qp_state = IBV_QPS_RTR;
+    second.ah_attr.port_num = second.alt_ah_attr.port_num = 2;
+    MUST(change(second, responding) == EINVAL);
+    side_connect(&one, &one.card);
+    second.alt_port_num = 1;
+    MUST(change(second, IBV_QP_ALT_PATH) == EINVAL);
+    second.alt_port_num = 2;
+    MUST(!change(second, IBV_QP_ALT_PATH));
+    MUST(!change((struct ibv_qp_attr){.qp_state = IBV_QPS_SQD}, IBV_QP_STATE));
+    MUST(change(second, IBV_QP_AV | IBV_QP_PORT) == EINVAL);
+    MUST(!change(second, IBV_QP_AV));
+    MUST(!ibv_query_qp(one.qp, &now, IBV_QP_PORT, &(struct ibv_qp_init_attr){0}));
+    MUST(now.port_num == 2);
+}
+
+static void try_a_controlled_qkey(void)
+{
+    side_make_qp(&one, IBV_QPT_UD);
+    say(strerror(change((struct ibv_qp_attr){.qkey = 0x80010000}, IBV_QP_QKEY)));
+}
+
 int main(int argc, char **argv)
 {
     MUST(argc == 2);
@@ -83,6 +116,10 @@ int main(int argc, char **argv)
     side_open(&other, SIZE);
     if (!strcmp(argv[1], "cable"))
         see_the_cable_pulled();
+    else if (!strcmp(argv[1], "ports"))
+        see_two_ports();
+    else if (!strcmp(argv[1], "qkey"))
+        try_a_controlled_qkey();
     else
         see_the_fabric_end();
     return 0;

@@ -133,6 +133,8 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int size, void *cq_con
 {
     if (size < 1 || size > MAX_COMPLETIONS || vector < 0 || vector >= context->num_comp_vectors)
         return verbs_null(-EINVAL);
+    if (channel && channel->context != context)
+        return verbs_null(-EBADF);
 
     struct cq *cq = malloc(sizeof(*cq));
 

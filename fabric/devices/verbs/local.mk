@@ -23,6 +23,7 @@ fabric_devices_verbs_libverbs_la_SOURCES = \
 	fabric/devices/verbs/post.c \
 	fabric/devices/verbs/post.h \
 	fabric/devices/verbs/qp.c \
+	fabric/devices/verbs/qp_state.c \
 	fabric/devices/verbs/query.c \
 	fabric/devices/verbs/region.c \
 	fabric/devices/verbs/srq.c \

@@ -176,4 +176,10 @@ void qp_fail(struct qp *qp);
 /* Takes it off the fabric and frees all but the handle. */
 void qp_retire(struct qp *qp);
 
+/* qp_state.c */
+void qp_send_responses(struct qp *qp);
+
+/* What has reached the port, an adapter would have taken and answered by now. */
+void qp_catch_up(struct qp *qp);
+
 #endif

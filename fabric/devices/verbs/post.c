@@ -108,6 +108,8 @@ static int fill(const struct qp *qp, const struct ibv_send_wr *work, struct send
         return error;
     if (!(work->send_flags & IBV_SEND_INLINE) || opcode_fetches(work->opcode))
         return post_set_list(qp, request, work->sg_list, (size_t)work->num_sge);
+    if ((uint32_t)work->num_sge > qp->transport.pair.sends.max_scatter)
+        return -EINVAL;
     for (int i = 0; !error && i < work->num_sge; i++)
         error = post_add_inline(qp, request, (const void *)(uintptr_t)work->sg_list[i].addr,
                                 work->sg_list[i].length);

@@ -1,4 +1,4 @@
-/* Queue pairs: making, changing and destroying them. None of it needs a system call. */
+/* Queue pairs: making and destroying them. None of it needs a system call. */
 #include <stdlib.h>
 
 #include "fabric/devices/verbs/traffic.h"
@@ -101,9 +101,14 @@ static void describe(struct qp *qp, const struct ibv_qp_init_attr_ex *wanted)
 
 static bool parts_belong(const struct qp *qp)
 {
-    return cq_of(qp->verbs.send_cq)->adapter == qp->adapter &&
-           cq_of(qp->verbs.recv_cq)->adapter == qp->adapter &&
-           (!qp->verbs.srq || srq_of(qp->verbs.srq)->adapter == qp->adapter);
+    const struct ibv_qp *verbs = &qp->verbs;
+
+    /* In a child of fork, a context holds objects of two adapters. */
+    return verbs->send_cq->context == verbs->context && verbs->recv_cq->context == verbs->context &&
+           cq_of(verbs->send_cq)->adapter == qp->adapter &&
+           cq_of(verbs->recv_cq)->adapter == qp->adapter &&
+           (!verbs->srq ||
+            (verbs->srq->context == verbs->context && srq_of(verbs->srq)->adapter == qp->adapter));
 }
 
 static void count_users(const struct qp *qp, int change)
@@ -188,101 +193,11 @@ struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *handle)
     return extended->wr_start ? extended : NULL;
 }
 
-static bool names_what_exists(struct ibv_context *context, const struct ibv_qp_attr *wanted,
-                              int mask)
-{
-    return !((mask & IBV_QP_PORT && context_port(context, wanted->port_num) == NO_INDEX) ||
-             (mask & IBV_QP_PKEY_INDEX && wanted->pkey_index >= PKEY_TABLE_SIZE) ||
-             (mask & IBV_QP_AV && !address_is_valid(context, &wanted->ah_attr)) ||
-             (mask & IBV_QP_ALT_PATH && (!address_is_valid(context, &wanted->alt_ah_attr) ||
-                                         context_port(context, wanted->alt_port_num) == NO_INDEX ||
-                                         wanted->alt_pkey_index >= PKEY_TABLE_SIZE)));
-}
-
-static void transmit_responses(struct qp *qp)
-{
-    if (transport_has_responses(&qp->transport) || qp->adapter->holding == qp)
-        transmit(qp);
-}
-
-/* What has reached the port, an adapter would have taken and answered by now. */
-static void catch_up(struct qp *qp)
-{
-    /* Twice, since a held ACK ends a turn. */
-    for (int turn = 0; turn < 2 && pair_can_receive(&qp->transport.pair); turn++)
-        poll_adapter(qp->adapter);
-    transmit_responses(qp);
-}
-
-static int change(struct qp *qp, const struct ibv_qp_attr *wanted, int mask)
-{
-    const bool ends = mask & IBV_QP_STATE &&
-                      (wanted->qp_state == IBV_QPS_ERR || wanted->qp_state == IBV_QPS_RESET);
-
-    if (qp->adapter->carrier)
-        return qp->adapter->carrier->modify(qp, wanted, mask);
-    if (mask & (IBV_QP_RATE_LIMIT | IBV_QP_CAP))
-        return -EOPNOTSUPP;
-    if (!names_what_exists(qp->verbs.context, wanted, mask))
-        return -EINVAL;
-    if (qp->adapter->is_dead && !ends)
-        return -EIO;
-    if (ends)
-        catch_up(qp);
-    transmit_responses(qp);
-
-    const int error = transport_modify(&qp->transport, wanted, (uint32_t)mask);
-
-    if (error)
-        return error;
-    way_forget(qp);
-    qp->verbs.state = qp->transport.pair.state;
-    if (transport_has_requests(&qp->transport))
-        transmit(qp);
-    return 0;
-}
-
-int ibv_modify_qp(struct ibv_qp *handle, struct ibv_qp_attr *wanted, int mask)
-{
-    struct qp *qp = qp_of(handle);
-
-    if (!adapter_enter(qp->adapter))
-        return verbs_status(-EIO);
-
-    const int error = change(qp, wanted, mask);
-
-    adapter_leave(qp->adapter);
-    return verbs_status(error);
-}
-
-int ibv_query_qp(struct ibv_qp *handle, struct ibv_qp_attr *attributes, int mask,
-                 struct ibv_qp_init_attr *made)
-{
-    struct qp *qp = qp_of(handle);
-
-    if (!adapter_enter(qp->adapter))
-        return verbs_status(-EIO);
-    transport_query(&qp->transport, attributes);
-    adapter_leave(qp->adapter);
-    if (mask & IBV_QP_STATE)
-        handle->state = attributes->qp_state;
-    *made = (struct ibv_qp_init_attr){
-        .qp_context = handle->qp_context,
-        .send_cq = handle->send_cq,
-        .recv_cq = handle->recv_cq,
-        .srq = handle->srq,
-        .cap = attributes->cap,
-        .qp_type = handle->qp_type,
-        .sq_sig_all = qp->always_flags != 0,
-    };
-    return 0;
-}
-
 void qp_retire(struct qp *qp)
 {
     if (qp->carried)
         qp->adapter->carrier->disconnect(qp);
-    transmit_responses(qp);
+    qp_send_responses(qp);
     if (qp->groups)
         multicast_leave_all(qp);
     transmit_cancel(qp);
@@ -307,7 +222,7 @@ int ibv_destroy_qp(struct ibv_qp *handle)
         adapter_leave(qp->adapter);
         return verbs_status(-EBUSY);
     }
-    catch_up(qp);
+    qp_catch_up(qp);
     qp_retire(qp);
     adapter_leave(qp->adapter);
     events_await_acknowledgement(ACKNOWLEDGEMENTS(handle, events_completed), qp->async_events);

@@ -25,11 +25,16 @@ struct window {
     struct adapter *adapter;
 };
 
+static uintptr_t offset_in_page(uint64_t address)
+{
+    return address % (uintptr_t)sysconf(_SC_PAGESIZE);
+}
+
 /* Faults the pages in, as pinning would, which also proves that they can be used so. */
 static int check_pages(void *address, size_t length, bool writable)
 {
     const int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
-    const uintptr_t lead = (uintptr_t)address % (uintptr_t)sysconf(_SC_PAGESIZE);
+    const uintptr_t lead = offset_in_page((uintptr_t)address);
     void *first = (void *)((uintptr_t)address - lead);
 
     if (!length || !madvise(first, lead + length, advice))
@@ -43,6 +48,7 @@ static int check_pages(void *address, size_t length, bool writable)
 static int check_region(const struct region *region)
 {
     const struct ibv_mr *verbs = &region->verbs;
+    const uintptr_t lead = offset_in_page((uintptr_t)verbs->addr);
 
     if (region->access & IBV_ACCESS_ON_DEMAND)
         return -EOPNOTSUPP;
@@ -51,7 +57,11 @@ static int check_region(const struct region *region)
         verbs->length > UINTPTR_MAX - (uintptr_t)verbs->addr ||
         verbs->length > UINT64_MAX - region->start)
         return -EINVAL;
-    return check_pages(verbs->addr, verbs->length, region->access & IBV_ACCESS_LOCAL_WRITE);
+    /* An adapter maps whole pages, and at least one. */
+    if (lead != offset_in_page(region->start) || !(lead + verbs->length))
+        return -EINVAL;
+    return check_pages(verbs->addr, verbs->length,
+                       region->access & (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND));
 }
 
 static void grant_region(const struct region *region)
