@@ -158,10 +158,14 @@ static void visit(struct rdma_cm_id *id)
     send_note(id);
     await(rdma_get_send_comp, id);
     await(rdma_get_recv_comp, id);
+
+    /* An adapter places a Read's answer as it would the peer's Write. */
+    struct ibv_mr *result = share(id, &found, sizeof found, IBV_ACCESS_REMOTE_WRITE);
+
     if (agreed)
-        add_and_say_so(id, share(id, &found, sizeof found, 0));
+        add_and_say_so(id, result);
     else
-        only_read(id, share(id, &found, sizeof found, 0));
+        only_read(id, result);
     await(rdma_get_send_comp, id);
     printf("%s found %016" PRIx64 "\n", agreed ? "FetchAdd" : "Read", found);
     rdma_disconnect(id);

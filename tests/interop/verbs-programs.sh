@@ -42,10 +42,10 @@ rdma_cm() {
 }
 
 multicast() {
-    start_server mckey -m 239.1.2.3 -b "$(host_field "$SERVER" ip)"
-    # The sender pauses for 3 s after it has joined.
-    expect_match mckey "$(run_client mckey -s -m 239.1.2.3 -b "$(host_field "$CLIENT" ip)")" \
-        'return status 0'
+    start_server stdbuf -oL mckey -m 239.1.2.3 -b "$(host_field "$SERVER" ip)"
+    eventually grep -q 'receiving data transfers' server.out
+    run_client mckey -s -m 239.1.2.3 -b "$(host_field "$CLIENT" ip)" >results
+    expect_match mckey "$(cat results)" 'return status 0'
 }
 
 qperf_suite() {
@@ -77,7 +77,11 @@ libfabric() {
 }
 
 open_mpi() {
-    mpicc -o ranks "$SOURCE_DIR/tests/verbs/mpi_ranks.c"
+    local source=$SOURCE_DIR/tests/verbs/mpi_ranks.c flags
+    # Only here are there MPI headers to lint it with.
+    read -ra flags <<<"$(mpicc --showme:compile)"
+    clang-tidy --quiet "$source" -- -std=c11 "${flags[@]/#-I/-isystem}"
+    mpicc -Wall -Wextra -Werror -o ranks "$source"
     UCX_TLS=rc_verbs,ud_verbs,self timeout 60 mpirun --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo \
         --mca pml ucx --mca pml_ucx_tls any \
         --mca pml_ucx_devices any --mca btl self \

@@ -1,6 +1,7 @@
 /* The iWARP device against scripted sockets that are old, wrong or slow. Run under madfabric run
  * --iwarp. With SLOW_PEERS set, it runs the tests that need a short --timeout. */
 #include <dirent.h>
+#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -31,6 +32,13 @@ static int count_descriptors(void)
         count++;
     closedir(directory);
     return count;
+}
+
+static size_t heap_in_use(void)
+{
+    const struct mallinfo2 heap = mallinfo2();
+
+    return heap.uordblks + heap.hblkhd;
 }
 
 START_TEST(a_stream_may_come_a_byte_at_a_time)
@@ -236,6 +244,33 @@ START_TEST(everything_can_be_destroyed_in_mid_transfer)
 }
 END_TEST
 
+/* Its message goes on and on, and is never late. */
+START_TEST(an_endless_talker_takes_no_memory_and_only_its_turn)
+{
+    const struct bytes frame = framed(untagged(UNTAGGED | 3, 0, 0, 1, 0, zeros(0)));
+    static uint8_t chatter[1 << 16];
+    struct end victim;
+    const int fd = raw_call(listener, &victim);
+    size_t size = 0;
+
+    for (; size + frame.size <= sizeof chatter; size += frame.size)
+        memcpy(chatter + size, frame.at, frame.size);
+    post_receive(&victim, 0, 8);
+    expect_others_unharmed();
+
+    const size_t before = heap_in_use();
+
+    for (int round = 0; round < 200; round++) {
+        ck_assert_int_eq(send(fd, chatter, size, 0), size);
+        post(&client, IBV_WR_RDMA_READ, 0, 8, server.region);
+        expect_completion(&client, IBV_WC_SUCCESS);
+    }
+    raw_send(fd, framed(untagged(UNTAGGED | LAST | 3, 0, 0, 1, 0, text("end"))));
+    ck_assert_uint_eq(expect_completion(&victim, IBV_WC_SUCCESS).byte_len, 3);
+    ck_assert_uint_le(heap_in_use(), before + sizeof chatter);
+}
+END_TEST
+
 /* They all wait at once, to be quick. */
 START_TEST(slow_peers_run_out_of_time)
 {
@@ -287,5 +322,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_peer_without_rfc_7306_may_just_close_or_reset, 0, 2);
     tcase_add_test(tests, a_stream_cut_in_a_frame_is_lost);
     tcase_add_test(tests, memory_can_be_taken_back_from_a_reader_that_has_stopped);
+    tcase_add_test(tests, an_endless_talker_takes_no_memory_and_only_its_turn);
     tcase_add_loop_test(tests, everything_can_be_destroyed_in_mid_transfer, 0, 3);
 }

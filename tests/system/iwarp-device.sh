@@ -40,7 +40,7 @@ expect_match "its transport" "$info" 'transport:\s+iWARP'
 expect_match "its port" "$info" 'PORT_ACTIVE'
 expect_equal "what is left" "$(ls)" server.out
 
-expect_error 'neither --host' madfabric run --iwarp --host s1h1 -- true
+expect_error 'none of --host' madfabric run --iwarp --host s1h1 -- true
 expect_error 'need --iwarp' madfabric run --host s1h1 --markers -- true
 expect_error 'timeout' madfabric run --iwarp --timeout 0 -- true
 expect_error 'and a command' madfabric run --iwarp
