@@ -5,11 +5,12 @@
 
 #include "cm_router/handle.h"
 #include "cm_router/ip_header.h"
+#include "libmadrmpp/shortage.h"
 
 static int open_device(struct madrmpp_cm *cm)
 {
     struct ibv_device **devices = ibv_get_device_list(NULL);
-    int error = MADRMPP_ERR_NO_DEVICE;
+    int error = devices ? MADRMPP_ERR_NO_DEVICE : shortage_or(MADRMPP_ERR_NO_DEVICE);
 
     for (size_t i = 0; devices && devices[i] && !cm->verbs; i++) {
         if (!strcmp(ibv_get_device_name(devices[i]), cm->port.device)) {
@@ -70,19 +71,24 @@ void handle_read_port(struct madrmpp_cm *cm)
 }
 
 /* Asking librdmacm would make Linux load its CM, which then takes the class from everyone. */
-static bool kernel_has_cm(void)
+static int choose_route(enum madrmpp_cm_route *route)
 {
     const int fd = open("/dev/infiniband/rdma_cm", O_RDWR | O_CLOEXEC);
 
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
+    *route = fd < 0 ? MADRMPP_CM_ROUTE_OWN : MADRMPP_CM_ROUTE_KERNEL;
+    if (fd < 0)
+        return shortage_or(0);
+    close(fd);
+    return 0;
 }
 
 static int open_route(struct madrmpp_cm *cm)
 {
-    if (cm->options.route == MADRMPP_CM_ROUTE_ANY)
-        cm->options.route = kernel_has_cm() ? MADRMPP_CM_ROUTE_KERNEL : MADRMPP_CM_ROUTE_OWN;
+    const int error =
+        cm->options.route == MADRMPP_CM_ROUTE_ANY ? choose_route(&cm->options.route) : 0;
+
+    if (error)
+        return error;
     return has_own_route(cm) ? own_route_open(cm) : kernel_route_open(cm);
 }
 

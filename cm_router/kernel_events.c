@@ -71,6 +71,9 @@ static int follow(const struct kernel_link *link, const struct rdma_cm_event *ev
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
         return kernel_route_resolved(link);
     case RDMA_CM_EVENT_ROUTE_ERROR:
+        /* -1 is librdmacm's own failure to allocate the path. */
+        if (event->status == -ENOMEM || event->status == -1)
+            return -ENOMEM;
         return event->status == -ETIMEDOUT ? MADRMPP_ERR_SA_SILENT : MADRMPP_ERR_NO_PATH;
     case RDMA_CM_EVENT_CONNECT_RESPONSE:
         hear(connection, CM_EVENT_REPLY, UMAD_CM_ATTR_REP, event);

@@ -4,6 +4,7 @@
 
 #include "cm_router/ip_header.h"
 #include "cm_router/kernel_route.h"
+#include "libmadrmpp/shortage.h"
 
 enum {
     LONGEST_STEP_MS = 30000,
@@ -272,10 +273,11 @@ static const struct route_calls calls = {
 
 int kernel_route_open(struct madrmpp_cm *cm)
 {
-    struct rdma_event_channel *channel = rdma_create_event_channel();
+    errno = 0;
 
+    struct rdma_event_channel *channel = rdma_create_event_channel();
     if (!channel)
-        return MADRMPP_ERR_NO_KERNEL_CM;
+        return shortage_or(MADRMPP_ERR_NO_KERNEL_CM);
 
     struct kernel_route *route = calloc(1, sizeof *route);
     if (!route) {

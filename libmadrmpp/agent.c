@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "libmadrmpp/rmpp/engine.h"
+#include "libmadrmpp/shortage.h"
 #include "libmadrmpp/umad_address.h"
 
 enum {
@@ -50,6 +51,7 @@ static int open_device(const struct madrmpp_port *port)
     if (abi < 0)
         return errno == ENOENT ? MADRMPP_ERR_NO_UMAD : -errno;
     close(abi);
+    errno = 0;
 
     const int fd = umad_open_port(port->device, port->number);
     if (fd >= 0) {
@@ -57,9 +59,9 @@ static int open_device(const struct madrmpp_port *port)
         return fd;
     }
     if (fd == -ENODEV)
-        return MADRMPP_ERR_NO_DEVICE;
+        return shortage_or(MADRMPP_ERR_NO_DEVICE);
     if (fd != -EIO || errno == ENOENT)
-        return MADRMPP_ERR_NO_UMAD;
+        return shortage_or(MADRMPP_ERR_NO_UMAD);
     return errno == EACCES || errno == EPERM ? MADRMPP_ERR_NO_UMAD_ACCESS : -errno;
 }
 

@@ -13,6 +13,7 @@ libmadrmpp_libengines_la_SOURCES = \
 	libmadrmpp/error.c \
 	libmadrmpp/flow.c \
 	libmadrmpp/hash.h \
+	libmadrmpp/shortage.h \
 	libmadrmpp/rmpp/common.h \
 	libmadrmpp/rmpp/engine.c \
 	libmadrmpp/rmpp/engine.h \

@@ -7,6 +7,7 @@
 #include <infiniband/umad.h>
 #include <infiniband/umad_types.h>
 
+#include "libmadrmpp/shortage.h"
 #include "libmadrmpp/wire/packet.h"
 
 enum {
@@ -46,13 +47,17 @@ static int readiness(const struct madrmpp_port *port)
     return 0;
 }
 
-/* found is how far the search has come: MADRMPP_ERR_NO_DEVICE, MADRMPP_ERR_NO_PORT or 0. */
+/* found is how far the search has come: MADRMPP_ERR_NO_DEVICE, MADRMPP_ERR_NO_PORT or 0.
+ * Returns that, or a shortage. */
 static int search_device(const char *name, uint8_t number, struct madrmpp_port *best, int found)
 {
     umad_ca_t device;
 
-    if (strlen(name) >= UMAD_CA_NAME_LEN || strchr(name, '/') || umad_get_ca(name, &device) < 0)
+    if (strlen(name) >= UMAD_CA_NAME_LEN || strchr(name, '/'))
         return found;
+    errno = 0;
+    if (umad_get_ca(name, &device) < 0)
+        return shortage_or(found);
     if (found)
         found = MADRMPP_ERR_NO_PORT;
     for (int i = device.node_type != SWITCH_NODE; i <= device.numports; i++) {
@@ -72,14 +77,22 @@ static int search_device(const char *name, uint8_t number, struct madrmpp_port *
 int madrmpp_port_find(const char *device, uint8_t number, struct madrmpp_port *port)
 {
     char names[UMAD_MAX_DEVICES][UMAD_CA_NAME_LEN];
-    const int count = device ? 1 : umad_get_cas_names(names, UMAD_MAX_DEVICES);
     int found = MADRMPP_ERR_NO_DEVICE;
 
+    errno = 0;
+
+    const int count = device ? 1 : umad_get_cas_names(names, UMAD_MAX_DEVICES);
+    const int nothing = shortage_or(MADRMPP_ERR_NO_DEVICE);
     for (int i = 0; i < count; i++) {
         found = search_device(device ? device : names[i], number, port, found);
+        /* Going on after a shortage could pick another adapter than usual. */
+        if (found && found != MADRMPP_ERR_NO_DEVICE && found != MADRMPP_ERR_NO_PORT)
+            return found;
         if (!found && !port->is_ethernet && !readiness(port))
             break;
     }
+    if (found == MADRMPP_ERR_NO_DEVICE)
+        return nothing;
     return found ? found : readiness(port);
 }
 

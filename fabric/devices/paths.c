@@ -12,6 +12,7 @@
 #include "fabric/devices/sysfs/path.h"
 #include "fabric/devices/umad/umad.h"
 #include "fabric/iwarp/device/iwarp.h"
+#include "libmadrmpp/shortage.h"
 
 bool paths_are_ours(const char *path)
 {
@@ -30,6 +31,8 @@ const char *paths_redirect(const char *path, char moved[PATH_MAX])
 
     /* With no fabric there is no device, and never a real one in its place. */
     const struct host *host = host_get();
+    if (!host && shortage_or(0))
+        return NULL;
     if (!host || host->carrier ||
         snprintf(moved, PATH_MAX, "%s%s", host->sysfs_root, path) >= PATH_MAX)
         *moved = '\0';

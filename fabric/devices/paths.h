@@ -7,7 +7,8 @@
 
 bool paths_are_ours(const char *path);
 
-/* Where the path really is. That is the path itself unless it is ours, and then it is in moved. */
+/* Where the path really is. That is the path itself unless it is ours, and then it is in moved.
+ * NULL, with errno set, if the process is too short of memory or descriptors to find out. */
 const char *paths_redirect(const char *path, char moved[PATH_MAX]);
 
 /* Opens a path of ours. Returns the descriptor or -errno. */

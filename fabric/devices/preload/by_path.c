@@ -82,7 +82,8 @@ FILE *fopen64(const char *path, const char *mode)
     {                                                                                              \
         char moved[PATH_MAX];                                                                      \
                                                                                                    \
-        path = paths_redirect(path, moved);                                                        \
+        if (paths_are_ours(path) && !(path = paths_redirect(path, moved)))                         \
+            return _Generic((type)0, DIR * : NULL, default : -1);                                  \
         return LIBC(name)(__VA_ARGS__);                                                            \
     }
 
