@@ -9,7 +9,8 @@
 
 enum {
     BUFFER_SIZE = 1 << 16,
-    MAX_FILE_MIB = 1024
+    MAX_FILE_MIB = 1024,
+    MAX_LINES = 1 << 24
 };
 
 struct line_reader {
@@ -84,6 +85,9 @@ static bool deliver(struct line_reader *reader, char *start, const char *end)
         start++;
     reader->line.text = (struct span){start, end};
     reader->line.place.line++;
+    if (++reader->report->lines_read > MAX_LINES)
+        return report_error(reader->report, reader->line.place,
+                            "the topology has more than %d lines", MAX_LINES);
     return reader->handler(reader->context, &reader->line);
 }
 
@@ -122,6 +126,8 @@ static bool check_end(struct line_reader *reader)
     gzerror(reader->file, &status);
     if (status == Z_OK)
         return true;
+    if (status == Z_MEM_ERROR)
+        return report_no_memory(reader->report);
     if (status == Z_ERRNO)
         return report_error(reader->report, (struct place){reader->line.place.file, 0}, "%s",
                             strerror(errno));
@@ -160,8 +166,8 @@ static bool deliver_all(struct line_reader *reader)
 
     while ((length = read_text(reader)) > 0) {
         reader->used += (size_t)length;
-        if (gztell(reader->file) >> 20 >= MAX_FILE_MIB)
-            return report_error(reader->report, next_place(reader), "the file is over %d MiB",
+        if ((reader->report->bytes_read += (uint64_t)length) > (uint64_t)MAX_FILE_MIB << 20)
+            return report_error(reader->report, next_place(reader), "the topology is over %d MiB",
                                 MAX_FILE_MIB);
         if (!deliver_whole_lines(reader))
             return false;

@@ -25,6 +25,7 @@ struct place {
 struct report {
     char *error;
     struct place file;
+    uint64_t bytes_read, lines_read; /* With those of included files. */
     /* Only the first remark of a kind is kept, so that a large file cannot flood the terminal. */
     uint32_t remark_counts[REMARK_KINDS];
     char remarks[REMARK_KINDS][TOPOLOGY_ERROR_SIZE];
