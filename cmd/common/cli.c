@@ -5,11 +5,13 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/common/text.h"
@@ -18,6 +20,8 @@
 enum {
     MESSAGE_SIZE = 2048
 };
+
+static bool output_was_empty;
 
 __attribute__((format(printf, 1, 0))) static void report(const char *format, va_list arguments)
 {
@@ -47,6 +51,21 @@ int cli_misuse(const char *format, ...)
     report(format, arguments);
     va_end(arguments);
     return EXIT_USAGE;
+}
+
+static void take_back_output(void)
+{
+    fflush(stdout);
+    if (output_was_empty && ftruncate(STDOUT_FILENO, 0) == 0)
+        lseek(STDOUT_FILENO, 0, SEEK_SET);
+}
+
+void cli_require(bool has_memory)
+{
+    if (has_memory)
+        return;
+    take_back_output();
+    exit(cli_fail("out of memory"));
 }
 
 bool cli_number(const char *what, const char *text, uint64_t min, uint64_t max, uint64_t *value)
@@ -91,13 +110,13 @@ bool cli_text_or_json(int argc, char **argv, bool *as_json)
 
 int cli_print_json(json_t *value)
 {
-    if (!value)
-        return cli_fail("out of memory");
+    char *text = json_dumps(value, JSON_INDENT(2));
 
-    const int failed = json_dumpf(value, stdout, JSON_INDENT(2));
+    cli_require(text);
+    puts(text);
+    free(text);
     json_decref(value);
-    putchar('\n');
-    return failed ? cli_fail("cannot write the output: %s", strerror(errno)) : EXIT_SUCCESS;
+    return EXIT_SUCCESS;
 }
 
 static void list_commands(const char *about, const struct cli_command *const *commands)
@@ -156,12 +175,45 @@ static void hold_closed_streams(void)
             open("/dev/null", O_PATH | O_CLOEXEC);
 }
 
+/* After a failed allocation, Jansson can go on to write a text with a piece missing. */
+static void *allocate_for_json(size_t size)
+{
+    void *memory = malloc(size);
+
+    cli_require(memory);
+    return memory;
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+void cli_begin(void)
+{
+    struct stat status;
+
+    hold_closed_streams();
+    json_set_alloc_funcs(allocate_for_json, free);
+    output_was_empty =
+        fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size;
+    /* So that a write past ulimit -f fails. SIG_IGN would pass on to the programs that we run. */
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
+int cli_end(int status)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+
+    const int error = errno;
+    take_back_output();
+    return status ? status : cli_fail("cannot write the output: %s", strerror(error));
+}
+
 int cli_main(const char *about, const struct cli_command *const *commands, int argc, char **argv)
 {
-    hold_closed_streams();
-
-    const int status = dispatch(about, commands, argc, argv);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_SUCCESS)
-        return cli_fail("cannot write the output: %s", strerror(errno));
-    return status;
+    cli_begin();
+    return cli_end(dispatch(about, commands, argc, argv));
 }

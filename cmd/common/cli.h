@@ -24,8 +24,15 @@ struct cli_command {
 /* Returns EXIT_SUCCESS. */
 int cli_help(const struct cli_command *command);
 
-/* Runs the command that argv names, from a NULL-terminated list. Fails if the output could not be
- * written. */
+/* What cli_main does before and after a command. A result that could not be written whole makes
+ * cli_end fail, and is taken back from a file that held nothing else. */
+void cli_begin(void);
+int cli_end(int status);
+
+/* Ends the program with a message if an allocation has failed, as Jansson's do after cli_begin. */
+void cli_require(bool has_memory);
+
+/* Runs the command that argv names, from a NULL-terminated list. */
 int cli_main(const char *about, const struct cli_command *const *commands, int argc, char **argv);
 
 /* Print "PROGRAM: message" on stderr, as one line with control bytes escaped. They return
@@ -43,7 +50,7 @@ int cli_choice(const char *what, const char *text, const char *const *choices);
  * and returns false. The operands start at optind. */
 bool cli_text_or_json(int argc, char **argv, bool *as_json);
 
-/* Prints and releases the value; NULL is a failed allocation. Returns the exit status. */
+/* Prints and releases the value. Returns EXIT_SUCCESS. */
 int cli_print_json(json_t *value);
 
 #endif

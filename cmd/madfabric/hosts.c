@@ -55,17 +55,11 @@ static size_t describe_host(const struct fabric *fabric, uint32_t host, struct p
 static json_t *host_json(const char *name, const struct port_row *rows, size_t count)
 {
     json_t *ports = json_array();
-    int failed = 0;
 
     for (const struct port_row *row = rows; row < rows + count; row++)
-        failed |= json_array_append_new(ports,
-                                        json_pack("{ss si si si ss ss}", "device", row->device,
-                                                  "port", row->number, "subnet", row->subnet, "lid",
-                                                  row->lid, "gid", row->gid, "ip", row->ip));
-    if (failed) {
-        json_decref(ports);
-        return NULL;
-    }
+        json_array_append_new(ports, json_pack("{ss si si si ss ss}", "device", row->device, "port",
+                                               row->number, "subnet", row->subnet, "lid", row->lid,
+                                               "gid", row->gid, "ip", row->ip));
     return json_pack("{ss si si ss ss so}", "name", name, "subnet", rows->subnet, "lid", rows->lid,
                      "gid", rows->gid, "ip", rows->ip, "ports", ports);
 }
@@ -88,8 +82,8 @@ static int hosts(int argc, char **argv)
         const size_t count = describe_host(&fabric, host, rows);
 
         text_escape(fabric.topology.hosts[host].name, DESCRIPTION_SIZE, name);
-        if (as_json && json_array_append_new(list, host_json(name, rows, count)))
-            return cli_fail("out of memory");
+        if (as_json)
+            json_array_append_new(list, host_json(name, rows, count));
         for (const struct port_row *row = rows; !as_json && row < rows + count; row++)
             printf("%-24s %6d %5d  %-30s %-15s %s/%d\n", name, row->subnet, row->lid, row->gid,
                    row->ip, row->device, row->number);

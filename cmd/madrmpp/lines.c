@@ -7,8 +7,14 @@
 #include <string.h>
 
 #include "cmd/common/cli.h"
+#include "libmadrmpp/shortage.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum {
+    MAX_LINE_LENGTH = 4096,
+    MAX_FILE_SIZE = 64 << 20
+};
 
 char *trim(char *text)
 {
@@ -25,6 +31,8 @@ static const char *read_line(char *line, size_t length, line_reader *read, void 
 {
     if (strlen(line) != length)
         return "it has a NUL byte; save the file as UTF-8";
+    if (length > MAX_LINE_LENGTH && line[MAX_LINE_LENGTH] != '\n')
+        return "it is over 4096 bytes long";
     if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         line += strlen(BYTE_ORDER_MARK);
     line = trim(line);
@@ -33,19 +41,33 @@ static const char *read_line(char *line, size_t length, line_reader *read, void 
     return *line && *line != '#' ? read(context, line) : NULL;
 }
 
+/* getline would take memory without end, and fgets cannot tell of a NUL. */
+static size_t next_line(FILE *file, char line[MAX_LINE_LENGTH + 2])
+{
+    size_t length = 0;
+
+    for (int byte = 0;
+         byte != '\n' && length <= MAX_LINE_LENGTH && (byte = getc_unlocked(file)) != EOF;)
+        line[length++] = (char)byte;
+    line[length] = '\0';
+    return length;
+}
+
 bool read_lines(const char *path, bool is_optional, line_reader *read, void *context)
 {
     FILE *file = fopen(path, "re");
     const char *fault = NULL;
-    char *line = NULL;
-    size_t capacity = 0, number = 0;
-    ssize_t length;
+    char line[MAX_LINE_LENGTH + 2] = "";
+    size_t number = 0, size = 0, length;
 
+    if (!file && shortage_or(0))
+        exit(cli_fail("cannot read %s: %s", path, strerror(errno)));
     if (!file && is_optional && (errno == ENOENT || errno == EACCES))
         return true;
-    while (file && !fault && (length = getline(&line, &capacity, file)) >= 0) {
+    while (file && !fault && (length = next_line(file, line))) {
         number++;
-        fault = read_line(line, (size_t)length, read, context);
+        fault = (size += length) > MAX_FILE_SIZE ? "the file is over 64 MiB"
+                                                 : read_line(line, length, read, context);
     }
 
     const bool is_whole = file && !fault && feof(file);
@@ -53,7 +75,6 @@ bool read_lines(const char *path, bool is_optional, line_reader *read, void *con
         cli_fail("%s, line %zu: %s", path, number, fault);
     else if (!is_whole)
         cli_fail("cannot read %s: %s", path, strerror(errno));
-    free(line);
     if (file)
         fclose(file);
     return is_whole;

@@ -8,7 +8,8 @@
  * what is wrong with it. */
 typedef const char *line_reader(void *context, char *line);
 
-/* Returns false after saying why on stderr. An optional file may be missing or closed to us. */
+/* Returns false after saying why on stderr. An optional file may be missing or closed to us.
+ * A shortage of memory or descriptors ends the program. */
 bool read_lines(const char *path, bool is_optional, line_reader *read, void *context);
 
 /* Cuts the space off both ends. */

@@ -41,7 +41,7 @@ void opensm_complaint(const struct opensm *opensm, char line[OPENSM_LINE_SIZE]);
 
 void opensm_stop(struct opensm *opensm);
 
-/* How many queries the subnet's plugin has answered. */
-uint64_t opensm_plugin_answers(const char *directory, uint32_t subnet);
+/* How many queries the subnet's plugin has answered, or -errno. */
+int64_t opensm_plugin_answers(const char *directory, uint32_t subnet);
 
 #endif

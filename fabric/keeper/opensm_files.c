@@ -153,17 +153,18 @@ bool opensm_has_plugin(const struct opensm *opensm)
     return find_line(maps, &(long){0}, PLUGIN_MODULE, line);
 }
 
-uint64_t opensm_plugin_answers(const char *directory, uint32_t subnet)
+int64_t opensm_plugin_answers(const char *directory, uint32_t subnet)
 {
     static const char counter[] = "madrmpp_plugin_answers_total ";
     char path[PATH_MAX], line[OPENSM_LINE_SIZE];
     FILE *file = fopen(directory_subnet_file(path, directory, subnet, OPENSM_METRICS), "re");
-    uint64_t answers = 0;
+    int64_t answers = 0;
 
-    while (file && fgets(line, sizeof line, file))
+    if (!file)
+        return errno == ENOENT ? 0 : -errno;
+    while (fgets(line, sizeof line, file))
         if (strncmp(line, counter, sizeof counter - 1) == 0)
-            answers = strtoull(line + sizeof counter - 1, NULL, 10);
-    if (file)
-        fclose(file);
+            answers = strtoll(line + sizeof counter - 1, NULL, 10);
+    fclose(file);
     return answers;
 }

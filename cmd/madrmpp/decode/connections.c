@@ -31,10 +31,10 @@ static void name_end(struct trace *trace, const struct station *station, uint32_
     struct connection_end *end = find_end(trace, station, id);
 
     if (!end) {
-        end = trace_allocate(sizeof *end);
+        end = trace_allocate(trace, sizeof *end);
         end->name = (struct end_name){*station, id};
         HASH_ADD(hh, trace->connection_ends, name, sizeof end->name, end);
-        trace_require(end->hh.tbl);
+        cli_require(end->hh.tbl);
     }
     end->connection = connection;
     end->is_opener = is_opener;
@@ -47,7 +47,7 @@ static bool is_request(const struct cm_message *message)
 
 static struct connection *open_connection(struct trace *trace, const struct datagram *datagram)
 {
-    struct connection *connection = trace_allocate(sizeof *connection);
+    struct connection *connection = trace_allocate(trace, sizeof *connection);
 
     connection->opener = datagram->from;
     connection->other = datagram->to;
@@ -130,7 +130,7 @@ void trace_cm(struct trace *trace, const struct datagram *datagram)
         return;
     }
 
-    struct exchange_step *step = trace_allocate(sizeof *step);
+    struct exchange_step *step = trace_allocate(trace, sizeof *step);
     struct connection *connection = connection_for(trace, datagram, &message, &step->from_opener);
     const char *fault = fault_of(connection, &message, step->from_opener);
 

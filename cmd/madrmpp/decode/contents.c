@@ -17,7 +17,7 @@ static int keep_record(void *context, const union madrmpp_record *record)
     if (table->count == records->capacity) {
         records->capacity = 2 * records->capacity + 1;
         table->records = reallocarray(table->records, records->capacity, size);
-        trace_require(table->records);
+        cli_require(table->records);
     }
     memcpy((char *)table->records + table->count++ * size, record, size);
     return 0;

@@ -20,7 +20,7 @@ static json_t *identifier_json(uint64_t value)
 
 static void set(json_t *object, const char *key, json_t *value)
 {
-    trace_require(json_object_set_new_nocheck(object, key, value) == 0);
+    cli_require(json_object_set_new_nocheck(object, key, value) == 0);
 }
 
 static void set_number(json_t *object, const char *key, uint64_t value)
@@ -32,7 +32,7 @@ static void print_members(json_t *object, bool is_first)
 {
     char *text = json_dumps(object, JSON_EMBED);
 
-    trace_require(text);
+    cli_require(text);
     printf("%s\n    {%s", is_first ? "" : ",", text);
     free(text);
     json_decref(object);
@@ -128,7 +128,7 @@ static json_t *connection_json(const struct connection *connection)
     if (connection->reason)
         set(object, "reason", json_string(connection->reason));
     STAILQ_FOREACH (step, &connection->steps, link)
-        trace_require(json_array_append_new(messages, step_json(connection, step)) == 0);
+        cli_require(json_array_append_new(messages, step_json(connection, step)) == 0);
     set(object, "messages", messages);
     return object;
 }

@@ -12,7 +12,8 @@
 #include "cmd/madrmpp/decode/report.h"
 
 enum {
-    READ_BUFFER_SIZE = 256 * 1024
+    READ_BUFFER_SIZE = 256 * 1024,
+    MAX_HELD_GIB = 2
 };
 
 struct reader {
@@ -31,7 +32,7 @@ static ssize_t read_unpacked(void *file, char *buffer, size_t size)
     if (count <= 0)
         gzerror(file, &error);
     if (error != Z_OK && error != Z_ERRNO)
-        errno = EBADMSG;
+        errno = error == Z_MEM_ERROR ? ENOMEM : EBADMSG;
     return error == Z_OK ? count : -1;
 }
 
@@ -67,15 +68,20 @@ static bool is_forwarded_copy(struct reader *reader, const struct datagram *data
     return is_copy;
 }
 
+static bool is_too_large(const struct trace *trace)
+{
+    return (trace->allocated + trace->rules.held_bytes) >> 30 >= MAX_HELD_GIB;
+}
+
 /* Returns false if the file ends badly. */
 static bool read_packets(struct reader *reader, struct trace *trace)
 {
     const int link_type = pcap_datalink(reader->capture);
     struct pcap_pkthdr *header;
     const u_char *bytes;
-    int result;
+    int result = 0;
 
-    while ((result = pcap_next_ex(reader->capture, &header, &bytes)) == 1) {
+    while (!is_too_large(trace) && (result = pcap_next_ex(reader->capture, &header, &bytes)) == 1) {
         struct datagram datagram = {.packet = ++trace->packets,
                                     .second = (uint64_t)header->ts.tv_sec};
         const enum frame_content content = frame_parse(link_type, bytes, header->caplen, &datagram);
@@ -101,10 +107,14 @@ static int decode(pcap_t *capture, const char *path, bool as_json)
     trace_start(&trace);
 
     const bool is_whole = read_packets(&reader, &trace);
+    if (is_too_large(&trace))
+        return cli_fail("by packet %" PRIu64
+                        ", %s has over %d GiB to report; split it with editcap -c",
+                        trace.packets, path, MAX_HELD_GIB);
     (as_json ? report_json : report_text)(&trace);
     trace_free(&trace);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return cli_fail("cannot write the output: %s", strerror(errno));
+    if (cli_end(EXIT_SUCCESS))
+        return EXIT_FAILURE;
     if (!is_whole)
         return cli_fail("%s is readable only up to packet %" PRIu64 ": %s", path, trace.packets,
                         pcap_geterr(capture));
@@ -138,6 +148,7 @@ int main(int argc, char **argv)
 {
     bool as_json;
 
+    cli_begin();
     if (!cli_text_or_json(argc, argv, &as_json))
         return EXIT_USAGE;
     if (argc - optind != 1)

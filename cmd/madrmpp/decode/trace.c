@@ -2,19 +2,12 @@
 
 #include <stdlib.h>
 
-#include "cmd/common/cli.h"
-
-void trace_require(bool has_memory)
-{
-    if (!has_memory)
-        exit(cli_fail("out of memory"));
-}
-
-void *trace_allocate(size_t size)
+void *trace_allocate(struct trace *trace, size_t size)
 {
     void *memory = calloc(1, size);
 
-    trace_require(memory);
+    cli_require(memory);
+    trace->allocated += size;
     return memory;
 }
 
@@ -69,7 +62,7 @@ void trace_free(struct trace *trace)
 
 void trace_violation(struct trace *trace, uint64_t packet, const char *text)
 {
-    struct violation *violation = trace_allocate(sizeof *violation);
+    struct violation *violation = trace_allocate(trace, sizeof *violation);
 
     violation->packet = packet;
     violation->text = text;

@@ -4,6 +4,7 @@
 
 #include <sys/queue.h>
 
+#include "cmd/common/cli.h"
 #include "cmd/madrmpp/decode/frame.h"
 #include "libmadrmpp/hash.h"
 #include "libmadrmpp/rmpp/receiver.h"
@@ -81,6 +82,7 @@ struct trace {
     STAILQ_HEAD(, connection) connections;
     STAILQ_HEAD(, violation) violations;
     uint64_t packets, mads;
+    uint64_t allocated; /* Bytes, beside those that the receivers hold. */
     struct transfer *latest_transfers;
     struct connection_end *connection_ends;
     struct rmpp_common rules;
@@ -91,8 +93,7 @@ void trace_free(struct trace *trace);
 void trace_take(struct trace *trace, const struct datagram *datagram);
 
 /* Returns zeroed memory, or ends the program with a message. */
-void *trace_allocate(size_t size);
-void trace_require(bool has_memory);
+void *trace_allocate(struct trace *trace, size_t size);
 void trace_violation(struct trace *trace, uint64_t packet, const char *text);
 
 void trace_rmpp(struct trace *trace, const struct datagram *datagram);

@@ -31,9 +31,10 @@ static struct transfer *find(const struct trace *trace, const struct datagram *d
     return transfer;
 }
 
-static struct transfer *append(struct transfer_list *list, const struct datagram *datagram)
+static struct transfer *append(struct trace *trace, struct transfer_list *list,
+                               const struct datagram *datagram)
 {
-    struct transfer *transfer = trace_allocate(sizeof *transfer);
+    struct transfer *transfer = trace_allocate(trace, sizeof *transfer);
 
     transfer->name = name_of(datagram, false);
     transfer->first_packet = transfer->last_packet = datagram->packet;
@@ -44,9 +45,9 @@ static struct transfer *append(struct transfer_list *list, const struct datagram
 
 void trace_sa_reply(struct trace *trace, const struct datagram *datagram)
 {
-    struct transfer *reply = append(&trace->replies, datagram);
+    struct transfer *reply = append(trace, &trace->replies, datagram);
 
-    trace_require(!receiver_take_whole(&reply->receiver, &trace->rules, datagram->mad, MAD_SIZE));
+    cli_require(!receiver_take_whole(&reply->receiver, &trace->rules, datagram->mad, MAD_SIZE));
 }
 
 static bool has_started(const struct transfer *transfer)
@@ -80,9 +81,9 @@ static struct transfer *transfer_for(struct trace *trace, const struct datagram 
         transfer = NULL;
     }
     if (!transfer) {
-        transfer = append(&trace->transfers, datagram);
+        transfer = append(trace, &trace->transfers, datagram);
         HASH_ADD(hh, trace->latest_transfers, name, sizeof transfer->name, transfer);
-        trace_require(transfer->hh.tbl);
+        cli_require(transfer->hh.tbl);
     }
     return transfer;
 }
@@ -134,7 +135,7 @@ static void reassemble(struct trace *trace, struct transfer *transfer, const uin
     uint8_t ack[MAD_SIZE];
     const int error = receiver_take(receiver, &trace->rules, mad);
 
-    trace_require(error != -ENOMEM);
+    cli_require(error != -ENOMEM);
     fail(transfer, error);
     transfer->repeats += trace->rules.counters.duplicates - duplicates;
     transfer->bytes = receiver->complete
