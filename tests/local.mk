@@ -4,6 +4,7 @@ tests/%.o: WARNINGS = -Wall -Wextra
 # programs. Programs that those scripts and the benchmarks need are in check_PROGRAMS.
 UNIT_MAIN = tests/unit/main.c tests/unit/suite.h
 UNIT_LIBS = $(LIBRARY_PARTS) $(CHECK_LIBS)
+check_LTLIBRARIES =
 
 include tests/core.mk
 include tests/rmpp.mk
@@ -14,6 +15,7 @@ include tests/topology.mk
 include tests/fabric.mk
 include tests/verbs.mk
 include tests/iwarp.mk
+include tests/faults.mk
 include tests/fuzz.mk
 
 TESTS = $(SYSTEM_TESTS)

@@ -34,7 +34,7 @@ tests_plugin_path_client_LDADD = libmadrmpp/libcore.la
 TEST_MODULE_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath $(abs_builddir)
 TEST_MODULES = tests/plugin/libfloor.la tests/plugin/libuneven.la \
 	tests/plugin/libother_layout.la tests/plugin/libother_version.la
-check_LTLIBRARIES = $(TEST_MODULES)
+check_LTLIBRARIES += $(TEST_MODULES)
 EXTRA_tests_plugin_path_client_DEPENDENCIES = $(TEST_MODULES)
 
 tests_plugin_libfloor_la_SOURCES = tests/plugin/floor.c
