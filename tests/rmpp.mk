@@ -16,6 +16,10 @@ UNIT_TESTS += tests/unit/rmpp_simulation
 tests_unit_rmpp_simulation_SOURCES = tests/unit/rmpp_simulation.c $(UNIT_MAIN)
 tests_unit_rmpp_simulation_LDADD = $(UNIT_LIBS)
 
+UNIT_TESTS += tests/unit/rmpp_congestion
+tests_unit_rmpp_congestion_SOURCES = tests/unit/rmpp_congestion.c $(UNIT_MAIN)
+tests_unit_rmpp_congestion_LDADD = $(UNIT_LIBS)
+
 check_PROGRAMS += tests/programs/rmpp_node
 tests_programs_rmpp_node_LDADD = libmadrmpp/libcore.la
 tests_programs_rmpp_node_SOURCES = \

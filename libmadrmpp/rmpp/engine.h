@@ -98,7 +98,7 @@ struct madrmpp_rmpp {
     uint8_t segment[MAD_SIZE];
     uint8_t control[MAD_SIZE];         /* All zeros after its headers. */
     struct madrmpp_transfer *speaker;  /* Of the last output. */
-    struct madrmpp_transfer *listener; /* Of the last middle segment, which began like this: */
+    struct madrmpp_transfer *listener; /* Of the last segment. Its middle ones begin like this: */
     uint8_t listener_prefix[STEADY_PREFIX_SIZE];
     struct madrmpp_transfer *reporter; /* Of the last event. */
     struct rmpp_buffer lent;           /* To the last event. */

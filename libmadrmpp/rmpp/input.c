@@ -116,9 +116,11 @@ static void take_segment(struct madrmpp_transfer *transfer, const uint8_t *mad, 
         transfer_abort(transfer, error);
     } else if (transfer->receiver.complete) {
         transfer_end(transfer, delivery(transfer));
-    } else if (transfer->receiver.steady_last && !wire_get(mad, RMPP_FIRST)) {
+    } else {
         engine->listener = transfer;
         memcpy(engine->listener_prefix, mad, STEADY_PREFIX_SIZE);
+        wire_put(engine->listener_prefix, RMPP_FIRST, 0);
+        wire_put(engine->listener_prefix, RMPP_LAST, 0);
     }
 }
 

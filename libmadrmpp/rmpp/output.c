@@ -1,6 +1,14 @@
 /* MADs to send. */
 #include "libmadrmpp/rmpp/engine.h"
 
+#include <sys/param.h>
+
+enum {
+    SHARED_WINDOW = 384,
+    SEGMENTS_PER_GROWTH = 64,
+    LEAST_SHARE = 2,
+};
+
 static uint8_t *start_control(const struct madrmpp_transfer *transfer, enum rmpp_type type)
 {
     struct madrmpp_rmpp *engine = transfer->engine;
@@ -22,6 +30,21 @@ static void write_verdict(struct madrmpp_transfer *transfer)
                    : &counters->stops_sent);
     transfer->verdict_counted = true;
     transfer->verdict_due = false;
+}
+
+/* A gap may mean that the senders together overrun the port's receive queue, which has 512 places
+ * in Linux. So after one, the open transfers share a smaller window, which slowly grows again. */
+static uint32_t window_to_offer(const struct madrmpp_rmpp *engine)
+{
+    const struct rmpp_common *common = &engine->common;
+
+    if (!common->last_gap)
+        return common->options.window;
+
+    const uint64_t since_gap = common->counters.segments_received - common->last_gap;
+    const uint64_t share = (SHARED_WINDOW + since_gap / SEGMENTS_PER_GROWTH) /
+                           rmpp_max(engine->incoming + engine->outgoing, 1);
+    return rmpp_min(common->options.window, MAX(share, LEAST_SHARE));
 }
 
 static uint32_t kernel_wait_ms(const struct madrmpp_transfer *transfer)
@@ -79,7 +102,8 @@ static void write_mad(struct madrmpp_transfer *transfer, struct madrmpp_output *
     if (transfer->verdict_due)
         write_verdict(transfer);
     else if (transfer->receiver.acks_due)
-        receiver_ack(&transfer->receiver, &engine->common, start_control(transfer, RMPP_ACK));
+        receiver_ack(&transfer->receiver, &engine->common, window_to_offer(engine),
+                     start_control(transfer, RMPP_ACK));
     else if (transfer->turn_due)
         write_turn(transfer, output);
     else if (transfer->phase == SENDING)

@@ -29,7 +29,7 @@ static uint64_t most_bytes(const struct rmpp_receiver *receiver, const struct rm
 void receiver_start(struct rmpp_receiver *receiver, const uint8_t *first, bool streams)
 {
     receiver->header_size = mad_rmpp_data_offset(wire_get8(first, MAD_CLASS));
-    receiver->window_last = 1;
+    receiver->window = receiver->window_last = 1;
     receiver->streams = streams;
     receiver->declared = wire_get32(first, RMPP_PAYLOAD_LENGTH);
     receiver->total = rmpp_declared_bytes(receiver->declared, receiver->header_size);
@@ -202,8 +202,10 @@ static void keep_early(struct rmpp_receiver *receiver, struct rmpp_common *commo
         return;
     }
     memcpy(slot, mad, MAD_SIZE);
-    if (!receiver->early_count++)
+    if (!receiver->early_count++) {
         receiver->acks_due = ACKS_FOR_A_GAP;
+        common->last_gap = common->counters.segments_received;
+    }
 }
 
 static int append_early(struct rmpp_receiver *receiver, struct rmpp_common *common)
@@ -226,16 +228,19 @@ static int append_early(struct rmpp_receiver *receiver, struct rmpp_common *comm
 }
 
 /* Halfway through the window, so that the sender need not stop for it. */
-static uint32_t next_ack(const struct rmpp_receiver *receiver, const struct rmpp_common *common)
+static uint32_t next_ack(const struct rmpp_receiver *receiver)
 {
-    return rmpp_min(receiver->acked + (common->options.window + 1) / 2, receiver->window_last);
+    const uint32_t offered = receiver->window_last - receiver->acked;
+
+    return rmpp_min(receiver->acked + (rmpp_max(offered, receiver->window) + 1) / 2,
+                    receiver->window_last);
 }
 
 static void update_steady(struct rmpp_receiver *receiver, const struct rmpp_common *common)
 {
     const struct rmpp_buffer *buffer = &receiver->buffer;
     const uint32_t size = segment_size(receiver);
-    uint32_t last = receiver->acks_due ? receiver->window_last : next_ack(receiver, common) - 1;
+    uint32_t last = receiver->acks_due ? receiver->window_last : next_ack(receiver) - 1;
     const uint64_t room = MIN(buffer->capacity - buffer->used,
                               most_bytes(receiver, common) - (uint64_t)receiver->received * size);
 
@@ -271,21 +276,23 @@ int receiver_take(struct rmpp_receiver *receiver, struct rmpp_common *common, co
         return error;
     if (receiver->complete)
         drop_early(receiver, common);
-    if (receiver->complete || receiver->received >= next_ack(receiver, common))
+    if (receiver->complete || receiver->received >= next_ack(receiver))
         receiver->acks_due = MAX(receiver->acks_due, 1);
     update_steady(receiver, common);
     return 0;
 }
 
-void receiver_ack(struct rmpp_receiver *receiver, const struct rmpp_common *common, uint8_t *mad)
+void receiver_ack(struct rmpp_receiver *receiver, const struct rmpp_common *common, uint32_t window,
+                  uint8_t *mad)
 {
-    const uint32_t window = common->options.window;
     uint32_t window_last = receiver->received + window;
 
     if (receiver->streams)
-        window_last = rmpp_min(window_last, receiver->handed_over + STREAM_WINDOWS * window);
+        window_last =
+            rmpp_min(window_last, receiver->handed_over + STREAM_WINDOWS * common->options.window);
     if (!receiver->complete)
-        receiver->window_last = window_last;
+        receiver->window_last = rmpp_max(receiver->window_last, window_last);
+    receiver->window = window;
     receiver->acked = receiver->received - (receiver->complete && receiver->holds_last_ack);
     receiver->acks_due--;
     update_steady(receiver, common);
@@ -298,7 +305,7 @@ struct rmpp_buffer receiver_hand_over(struct rmpp_receiver *receiver, struct rmp
     const struct rmpp_buffer buffer = receiver->buffer;
     const bool held_back = receiver->complete
                                ? receiver->holds_last_ack
-                               : receiver->window_last < receiver->acked + common->options.window;
+                               : receiver->window_last < receiver->acked + receiver->window;
 
     if (receiver->streams && held_back)
         receiver->acks_due = MAX(receiver->acks_due, 1);

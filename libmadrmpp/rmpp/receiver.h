@@ -11,6 +11,7 @@ struct rmpp_receiver {
     uint32_t steady_last; /* Up to here, a middle segment needs nothing but a copy. */
     uint32_t acked;
     uint32_t window_last;
+    uint32_t window;      /* What the last ACK meant to offer. */
     uint32_t handed_over; /* Segments of a stream. */
     uint32_t declared;
     uint32_t early_count;
@@ -32,8 +33,10 @@ int receiver_take(struct rmpp_receiver *receiver, struct rmpp_common *common, co
 int receiver_take_whole(struct rmpp_receiver *receiver, struct rmpp_common *common,
                         const uint8_t *mad, size_t length);
 
-/* Fills in an ACK's numbers, if acks_due. */
-void receiver_ack(struct rmpp_receiver *receiver, const struct rmpp_common *common, uint8_t *mad);
+/* Fills in an ACK's numbers, if acks_due. It offers this many more segments, but takes back none.
+ */
+void receiver_ack(struct rmpp_receiver *receiver, const struct rmpp_common *common, uint32_t window,
+                  uint8_t *mad);
 
 /* Gives the buffer away, with room for the headers at its start. */
 struct rmpp_buffer receiver_hand_over(struct rmpp_receiver *receiver, struct rmpp_common *common);

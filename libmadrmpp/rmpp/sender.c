@@ -41,6 +41,7 @@ static void reset_wait(struct rmpp_sender *sender)
         trip->smoothed ? trip->smoothed + 4 * trip->variation : UNMEASURED_WAIT_MS * MILLISECOND;
 
     sender->wait = MIN(MAX(wait, sender->min_wait), sender->max_wait);
+    sender->jitter = 0;
 }
 
 static int keep_data(struct rmpp_sender *sender, const uint8_t *data, uint32_t flags)
@@ -274,7 +275,7 @@ int sender_take_ack(struct rmpp_sender *sender, struct rmpp_common *common, cons
 
 /* First asks where the receiver stands, by repeating a segment that it has acknowledged: Linux
  * answers no other. If that too goes unanswered, sends the whole window again. */
-int sender_time_out(struct rmpp_sender *sender, struct rmpp_common *common)
+int sender_time_out(struct rmpp_sender *sender, struct rmpp_common *common, uint64_t random)
 {
     if (sender->wait >= sender->max_wait && !sender->retries_left--)
         return MADRMPP_ERR_TOO_MANY_RETRIES;
@@ -286,5 +287,8 @@ int sender_time_out(struct rmpp_sender *sender, struct rmpp_common *common)
     sender->probed = sender->acked ? sender->highest : 0;
     sender->steady_last = 0;
     sender->wait = MIN(2 * sender->wait, sender->max_wait);
+    sender->jitter = sender->wait > sender->min_wait
+                         ? random % (MIN(sender->wait / 4, sender->wait - sender->min_wait) + 1)
+                         : 0;
     return 0;
 }

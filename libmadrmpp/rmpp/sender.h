@@ -29,6 +29,7 @@ struct rmpp_sender {
     uint64_t timed_at;
     uint64_t timer_start;
     uint64_t wait;
+    uint64_t jitter; /* Taken off the wait, or senders that lost together would repeat together. */
     uint64_t min_wait;
     uint64_t max_wait;
     struct rmpp_round_trip round_trip;
@@ -50,7 +51,7 @@ void sender_output(struct rmpp_sender *sender, struct rmpp_common *common, const
 /* These two return 0, or the error that ends the transfer. */
 int sender_take_ack(struct rmpp_sender *sender, struct rmpp_common *common, const uint8_t *ack,
                     uint64_t now);
-int sender_time_out(struct rmpp_sender *sender, struct rmpp_common *common);
+int sender_time_out(struct rmpp_sender *sender, struct rmpp_common *common, uint64_t random);
 
 static inline uint32_t sender_limit(const struct rmpp_sender *sender)
 {
@@ -69,7 +70,7 @@ static inline uint64_t sender_deadline(const struct rmpp_sender *sender)
     if (!sender->highest || sender_has_output(sender))
         return NEVER;
     /* A stream whose source is quiet only has to keep its receiver from giving up. */
-    return sender->timer_start + (lacks_data ? sender->max_wait : sender->wait);
+    return sender->timer_start + (lacks_data ? sender->max_wait : sender->wait - sender->jitter);
 }
 
 static inline bool sender_is_done(const struct rmpp_sender *sender)

@@ -181,7 +181,9 @@ static void time_out(struct madrmpp_transfer *transfer, uint64_t now)
     } else if (transfer->phase == RECEIVING || total_deadline(transfer) <= now) {
         transfer_abort(transfer, MADRMPP_ERR_TOO_LONG);
     } else {
-        const int error = sender_time_out(&transfer->sender, common);
+        const int error =
+            sender_time_out(&transfer->sender, common,
+                            XXH3_64bits_withSeed(transfer->header, MAD_HEADER_SIZE, now));
 
         if (error)
             transfer_abort(transfer, error);

@@ -83,6 +83,23 @@ START_TEST(the_receiver_reorders_and_reports_each_gap)
 }
 END_TEST
 
+START_TEST(a_gap_cuts_a_large_window_but_takes_nothing_back)
+{
+    bench.options.window = 1000;
+    restart();
+    push_data(1, FIRST, 0);
+    expect_ack(1, 1001);
+    push_data(3, 0, 0);
+    expect_ack(1, 1001);
+    drain();
+    push_data(2, 0, 0);
+    expect_ack(3, 1001);
+    for (uint32_t segment = 4; segment <= 1001; segment++)
+        push_data(segment, 0, 0);
+    expect_ack(1001, 1001 + 384 + 999 / 64);
+}
+END_TEST
+
 START_TEST(a_repeated_ack_repairs_one_segment_once)
 {
     start_sending();
@@ -143,6 +160,12 @@ START_TEST(the_wait_is_no_shorter_than_the_receivers_response_time)
 }
 END_TEST
 
+static void expect_up_to_a_quarter_less(uint64_t wait, uint64_t most)
+{
+    ck_assert_uint_le(wait, most);
+    ck_assert_uint_ge(wait, most - most / 4);
+}
+
 START_TEST(the_sender_backs_off_and_gives_up)
 {
     start_sending();
@@ -152,14 +175,14 @@ START_TEST(the_sender_backs_off_and_gives_up)
 
     ck_assert_uint_eq(pull_later().segment, 1);
     ck_assert_uint_eq(pull_later().segment, 1);
-    ck_assert_uint_eq(bench.now - sent_at, 12 * MILLISECOND);
+    expect_up_to_a_quarter_less(bench.now - sent_at - 4 * MILLISECOND, 8 * MILLISECOND);
     expect_segments(2, 11);
     while ((packet = pull_later()).type == DATA)
         ;
     ck_assert_uint_eq(packet.type, ABORT);
     ck_assert_uint_eq(packet.status, 126);
     ck_assert_uint_eq(packet.method, SEND);
-    ck_assert_uint_eq(bench.now - sent_at, (2044 + 4 * 2000) * MILLISECOND);
+    expect_up_to_a_quarter_less(bench.now - sent_at, (2044 + 4 * 2000) * MILLISECOND);
     expect_failure(MADRMPP_ERR_TOO_MANY_RETRIES);
 }
 END_TEST
@@ -317,6 +340,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_sender_keeps_to_the_window_and_ignores_old_acks);
     tcase_add_test(tests, the_receiver_acknowledges_twice_a_window);
     tcase_add_test(tests, the_receiver_reorders_and_reports_each_gap);
+    tcase_add_test(tests, a_gap_cuts_a_large_window_but_takes_nothing_back);
     tcase_add_test(tests, a_repeated_ack_repairs_one_segment_once);
     tcase_add_test(tests, a_silent_gap_is_found_within_a_few_round_trips);
     tcase_add_test(tests, the_wait_follows_a_long_round_trip);

@@ -290,6 +290,8 @@ START_TEST(segments_after_a_gap_count_as_held)
     for (bench.tid = 0; bench.tid < 50; bench.tid++) {
         push_data(1, FIRST, 0);
         expect_ack(1, 65);
+    }
+    for (bench.tid = 0; bench.tid < 50; bench.tid++) {
         push_data(64, 0, 0);
         kept += madrmpp_rmpp_deadline(bench.engine) == 0;
         drain();

@@ -147,7 +147,7 @@ static void reassemble(struct trace *trace, struct transfer *transfer, const uin
         receiver_recycle(&trace->rules, &unwanted);
     }
     while (receiver->acks_due)
-        receiver_ack(receiver, &trace->rules, ack);
+        receiver_ack(receiver, &trace->rules, RMPP_MAX_WINDOW, ack);
 }
 
 static void take_data(struct trace *trace, const struct datagram *datagram, int fault)
