@@ -14,9 +14,9 @@ static uint32_t go_by_lid(const struct fabric *fabric, struct walk *whole, uint3
 {
     struct walk part;
 
-    forward_unicast(fabric, port, dlid, true, &part);
+    forward_unicast(fabric, port, dlid, AS_SMP, &part);
     for (uint32_t i = 0; i < part.cable_count && port != NO_INDEX; i++)
-        port = walk_cross(fabric, whole, part.cables[i], true);
+        port = walk_cross(fabric, whole, part.cables[i], AS_SMP);
     return part.end_port == NO_INDEX ? NO_INDEX : port;
 }
 
@@ -29,7 +29,7 @@ static uint32_t hop(const struct fabric *fabric, struct walk *walk, uint32_t por
     if (!number || number > node->port_count ||
         (node->type != NODE_SWITCH && (walk->cable_count || out != port)))
         return NO_INDEX;
-    return walk_cross(fabric, walk, out, true);
+    return walk_cross(fabric, walk, out, AS_SMP);
 }
 
 static uint32_t go_out(const struct fabric *fabric, struct walk *walk, uint32_t port, uint16_t dlid,

@@ -39,7 +39,7 @@ static void end_leg(const struct fabric *fabric, struct route *route, const stru
 
     route->legs[route->leg_count - 1].to_port = walk->end_port;
     if (walk->end_port == NO_INDEX)
-        route->drop = DROP_NO_ROUTE;
+        route->drop = walk_drop(walk);
     if (walk->mtu < route->mtu)
         route->mtu = walk->mtu;
     for (uint32_t i = 0; i < walk->cable_count; i++) {
@@ -103,10 +103,10 @@ void route_find(const struct fabric *fabric, uint32_t port, const struct madrmpp
         const struct leg *leg = route_last_leg(route);
         struct walk walk;
 
-        forward_unicast(fabric, leg->from_port, leg->dlid, !to->qpn, &walk);
+        forward_unicast(fabric, leg->from_port, leg->dlid, to->qpn ? pkey : AS_SMP, &walk);
         end_leg(fabric, route, &walk);
         /* The router's LIDs may be out of date. */
-        if (route->drop && route->leg_count > 1)
+        if (route->drop == DROP_NO_ROUTE && route->leg_count > 1)
             survey_request(fabric, leg->from_port, SURVEY_PATHS);
         if (route->drop || !to->has_grh || port_has_gid(fabric, leg->to_port, &to->gid))
             return;
@@ -139,11 +139,12 @@ void route_count(const struct fabric *fabric, const struct route *route, uint64_
         struct walk walk;
 
         if (is_multicast(leg->dlid)) {
-            forward_count_multicast(fabric, leg->from_port, leg->dlid, packets,
+            forward_count_multicast(fabric, leg->from_port, leg->dlid, route->pkey, packets,
                                     bytes + packets * overhead);
             continue;
         }
-        forward_unicast(fabric, leg->from_port, leg->dlid, !route->to.qpn, &walk);
+        forward_unicast(fabric, leg->from_port, leg->dlid, route->to.qpn ? route->pkey : AS_SMP,
+                        &walk);
         walk_count(fabric, &walk, packets, bytes + packets * overhead);
     }
     if (route->drop)

@@ -121,6 +121,8 @@ enum port_counter {
     COUNT_INACTIVE_DISCARDS,
     COUNT_RELAY_ERRORS,
     COUNT_LINK_DOWNED,
+    COUNT_FILTERED_OUT, /* By a switch that enforces partitions. */
+    COUNT_FILTERED_IN,
     PORT_COUNTERS,
     FIRST_ERROR_COUNTER = COUNT_RECEIVE_ERRORS,
 };

@@ -20,21 +20,52 @@ static uint32_t blame(struct walk *walk, uint32_t port, enum port_counter counte
     return NO_INDEX;
 }
 
-uint32_t walk_cross(const struct fabric *fabric, struct walk *walk, uint32_t port, bool is_smp)
+enum drop_reason walk_drop(const struct walk *walk)
+{
+    return walk->blamed_port != NO_INDEX &&
+                   (walk->blame == COUNT_FILTERED_IN || walk->blame == COUNT_FILTERED_OUT)
+               ? DROP_PKEY
+               : DROP_NO_ROUTE;
+}
+
+/* The table is a copy of that of the port at the cable's other end, which may not claim to be a
+ * full member unless it is one. */
+static bool lets_in(const struct fabric *fabric, uint32_t port, uint16_t pkey)
+{
+    const uint16_t *table = fabric->ports[port].pkeys;
+
+    if (!port_get(fabric, port, PORT_FILTERS_IN))
+        return true;
+    for (size_t i = 0; i < PKEY_TABLE_SIZE && pkey % PKEY_FULL_MEMBER; i++)
+        if (table[i] == pkey || table[i] == (pkey | PKEY_FULL_MEMBER))
+            return true;
+    return false;
+}
+
+static bool lets_out(const struct fabric *fabric, uint32_t port, uint16_t pkey)
+{
+    return !port_get(fabric, port, PORT_FILTERS_OUT) || port_find_pkey(fabric, port, pkey) >= 0;
+}
+
+uint32_t walk_cross(const struct fabric *fabric, struct walk *walk, uint32_t port, uint32_t pkey)
 {
     const uint32_t peer = fabric->topology.ports[port].peer;
+    const bool is_smp = pkey == AS_SMP;
 
     /* The limit on cables ends a loop in the tables. */
     if (peer == NO_INDEX || walk->cable_count == MAX_CABLES ||
         port_get(fabric, port, PORT_STATE) < (is_smp ? STATE_INIT : STATE_ACTIVE) ||
         port_get(fabric, peer, PORT_STATE) < (is_smp ? STATE_INIT : STATE_ARMED))
         return blame(walk, port, COUNT_DISCARDS);
+    if (!is_smp && !lets_out(fabric, port, (uint16_t)pkey))
+        return blame(walk, port, COUNT_FILTERED_OUT);
 
     const uint8_t mtu = (uint8_t)port_get(fabric, port, PORT_NEIGHBOR_MTU);
     if (mtu < walk->mtu)
         walk->mtu = mtu;
     walk->cables[walk->cable_count++] = port;
-    return peer;
+    return is_smp || lets_in(fabric, peer, (uint16_t)pkey) ? peer
+                                                           : blame(walk, peer, COUNT_FILTERED_IN);
 }
 
 /* Where a switch sends a packet that came in on this port. */
@@ -54,22 +85,22 @@ static uint32_t relay(const struct fabric *fabric, struct walk *walk, uint32_t p
     return node->first_port + number;
 }
 
-void forward_unicast(const struct fabric *fabric, uint32_t port, uint16_t dlid, bool is_smp,
+void forward_unicast(const struct fabric *fabric, uint32_t port, uint16_t dlid, uint32_t pkey,
                      struct walk *walk)
 {
     walk_start(walk);
     if (!switch_of(fabric, port)) {
         const bool loops_back =
-            port_has_lid(fabric, port, dlid) && (is_smp || port_is_active(fabric, port));
+            port_has_lid(fabric, port, dlid) && (pkey == AS_SMP || port_is_active(fabric, port));
 
         if (!loops_back)
-            port = walk_cross(fabric, walk, port, is_smp);
+            port = walk_cross(fabric, walk, port, pkey);
     }
     while (port != NO_INDEX && switch_of(fabric, port)) {
         port = relay(fabric, walk, port, dlid);
         if (port == NO_INDEX || !fabric->topology.ports[port].number)
             break;
-        port = walk_cross(fabric, walk, port, is_smp);
+        port = walk_cross(fabric, walk, port, pkey);
     }
     if (port == NO_INDEX || port_has_lid(fabric, port, dlid))
         walk->end_port = port;
@@ -84,7 +115,7 @@ struct visit {
     uint64_t packets, bytes;
 };
 
-static void visit_tree(const struct fabric *fabric, uint32_t port, uint16_t mlid,
+static void visit_tree(const struct fabric *fabric, uint32_t port, uint16_t mlid, uint16_t pkey,
                        struct visit visit)
 {
     const uint32_t group = (uint32_t)mlid - FIRST_MULTICAST_LID;
@@ -101,7 +132,7 @@ static void visit_tree(const struct fabric *fabric, uint32_t port, uint16_t mlid
         struct walk walk;
 
         walk_start(&walk);
-        const uint32_t peer = walk_cross(fabric, &walk, out, false);
+        const uint32_t peer = walk_cross(fabric, &walk, out, pkey);
         if (visit.packets)
             walk_count(fabric, &walk, visit.packets, visit.bytes);
         if (visit.arrive && peer != NO_INDEX && fabric_node_of(fabric, peer)->type == NODE_CA &&
@@ -128,16 +159,16 @@ static void visit_tree(const struct fabric *fabric, uint32_t port, uint16_t mlid
     }
 }
 
-void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid,
+void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid, uint16_t pkey,
                        void (*arrive)(void *context, uint32_t port), void *context)
 {
-    visit_tree(fabric, port, mlid, (struct visit){.arrive = arrive, .context = context});
+    visit_tree(fabric, port, mlid, pkey, (struct visit){.arrive = arrive, .context = context});
 }
 
 void forward_count_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid,
-                             uint64_t packets, uint64_t bytes)
+                             uint16_t pkey, uint64_t packets, uint64_t bytes)
 {
-    visit_tree(fabric, port, mlid, (struct visit){.packets = packets, .bytes = bytes});
+    visit_tree(fabric, port, mlid, pkey, (struct visit){.packets = packets, .bytes = bytes});
 }
 
 void walk_count(const struct fabric *fabric, const struct walk *walk, uint64_t packets,

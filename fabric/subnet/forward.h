@@ -5,7 +5,9 @@
 #include "fabric/subnet/port.h"
 
 enum {
-    MAX_CABLES = 64
+    MAX_CABLES = 64,
+    /* In place of a P_Key. An SMP crosses any link that is up, and no switch filters it. */
+    AS_SMP = 1 << 16
 };
 
 /* The part of a route within one subnet. */
@@ -27,21 +29,23 @@ struct walk {
 };
 
 /* Sends on from a port, if its link allows. Returns the port at the other end, or NO_INDEX. */
-uint32_t walk_cross(const struct fabric *fabric, struct walk *walk, uint32_t port, bool is_smp);
+uint32_t walk_cross(const struct fabric *fabric, struct walk *walk, uint32_t port, uint32_t pkey);
 void walk_start(struct walk *walk);
 
-/* SMPs cross any link that is up; other packets only active ones. */
-void forward_unicast(const struct fabric *fabric, uint32_t port, uint16_t dlid, bool is_smp,
+/* Why a walk that ends nowhere does. */
+enum drop_reason walk_drop(const struct walk *walk);
+
+void forward_unicast(const struct fabric *fabric, uint32_t port, uint16_t dlid, uint32_t pkey,
                      struct walk *walk);
 
 /* Calls arrive for each CA port that the multicast tables lead to, but for the sender's own. */
-void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid,
+void forward_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid, uint16_t pkey,
                        void (*arrive)(void *context, uint32_t port), void *context);
 
 /* Adds to the ports' counters. bytes is from the LRH to the ICRC. */
 void walk_count(const struct fabric *fabric, const struct walk *walk, uint64_t packets,
                 uint64_t bytes);
 void forward_count_multicast(const struct fabric *fabric, uint32_t port, uint16_t mlid,
-                             uint64_t packets, uint64_t bytes);
+                             uint16_t pkey, uint64_t packets, uint64_t bytes);
 
 #endif

@@ -30,8 +30,7 @@ static void store_unless_zero(const uint8_t *data, uint8_t *info, uint32_t field
 static void store_link_settings(const struct agent_request *request, uint8_t *info)
 {
     static const uint32_t writable[] = {PORT_VL_HIGH_LIMIT, PORT_INIT_TYPE_REPLY,
-                                        PORT_STALL_AND_LIFE, PORT_ENFORCEMENT,
-                                        PORT_ERROR_THRESHOLDS};
+                                        PORT_STALL_AND_LIFE, PORT_ERROR_THRESHOLDS};
     const uint8_t *data = request->data;
 
     sma_store(request, info, writable, sizeof writable / sizeof *writable);
@@ -111,6 +110,7 @@ static void change_state(struct agent_request *request, uint32_t port)
 int sma_port_info(struct agent_request *request)
 {
     const struct fabric *fabric = request->fabric;
+    static const uint32_t filters[] = {PORT_FILTERS_IN, PORT_FILTERS_OUT};
     const uint32_t port = agent_port(request, request->modifier & PORT_NUMBER_MASK);
     int status = 0;
 
@@ -122,6 +122,8 @@ int sma_port_info(struct agent_request *request)
         store_link_settings(request, fabric->ports[port].info);
         if (end_port_of(fabric, port) == port)
             store_identity(request, port);
+        else
+            sma_store(request, fabric->ports[port].info, filters, sizeof filters / sizeof *filters);
         change_state(request, port);
     }
     memcpy(request->data, fabric->ports[port].info, ATTRIBUTE_SIZE);

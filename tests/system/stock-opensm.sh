@@ -58,7 +58,9 @@ expect_equal "the partition's path" \
 expect_equal "a path between limited members" "$(on s1h2 saquery --src-to-dst "$two:$four")" ''
 expect_match "a full member asks a limited one" "$(on s1h1 perfquery "$four" 1)" PortXmitData
 ! on s1h2 perfquery -t 20 "$four" 1 &>/dev/null || fail "two limited members could talk"
-(($(on s1h2 smpquery portinfo "$four" 1 | field PkeyViolations) > 0)) || fail "no violation counted"
+leaf=$(on s1h1 smpquery -D portinfo 0,1 0 | field Lid)
+(($(on s1h1 perfquery "$leaf" 4 | field PortXmitConstraintErrors) > 0)) || fail "the switch let it out"
+expect_equal "violations behind the switch" "$(on s1h2 smpquery portinfo "$four" 1 | field PkeyViolations)" 0
 
 expect_equal "operational VLs" "$(on s1h2 smpquery -D portinfo 0,1 2 | field OperVLs)" VL0-3
 expect_match "a CA's SL to VL" "$(on s1h2 smpquery sl2vl "$three")" '(\| 3\| 2\| 1\| 0){4}'
@@ -68,12 +70,16 @@ expect_match "VL arbitration" "$(on s1h2 smpquery -D vlarb 0,1 3)" 'WEIGHT: \|0x
 stop_opensm
 madfabric down
 
-printf 'm_key 0x55\nm_key_protection_level 2\n' >key.conf
+printf 'm_key 0x55\nm_key_protection_level 2\npart_enforce off\npartition_config_file %s\n' \
+    "$PWD/partitions.conf" >key.conf
 madfabric up --opensm-conf key.conf small.topo >/dev/null
 far=$(host_field s1h40 lid)
 ! on s1h2 smpquery -t 20 nodedesc "$far" &>/dev/null || fail "a node answered without its M_Key"
 (($(on s1h2 smpquery -y 0x55 portinfo "$far" 1 | field MkeyViolations) > 0)) ||
     fail "no M_Key violation counted"
+! on s1h2 perfquery -t 20 "$far" 1 &>/dev/null || fail "two limited members could talk"
+(($(on s1h2 smpquery -y 0x55 portinfo "$far" 1 | field PkeyViolations) > 0)) ||
+    fail "with no filter in the switch, the port counted no violation"
 madfabric down
 
 # A standby takes over from a master that is killed, and hands over to one of higher priority.

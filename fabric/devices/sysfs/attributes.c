@@ -156,6 +156,8 @@ static const struct attribute of_port[] = {
     {"counters/port_rcv_packets", show_counter, NULL, COUNT_RECEIVED_PACKETS},
     {"counters/port_rcv_errors", show_counter, NULL, COUNT_RECEIVE_ERRORS},
     {"counters/port_xmit_discards", show_counter, NULL, COUNT_DISCARDS},
+    {"counters/port_xmit_constraint_errors", show_counter, NULL, COUNT_FILTERED_OUT},
+    {"counters/port_rcv_constraint_errors", show_counter, NULL, COUNT_FILTERED_IN},
     {"counters/link_downed", show_counter, NULL, COUNT_LINK_DOWNED},
     {0},
 };

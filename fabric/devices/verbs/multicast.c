@@ -47,7 +47,7 @@ void multicast_send(struct qp *qp, struct burst *burst, uint32_t length, enum fa
     struct copies copies = {&qp->adapter->endpoint, burst, length, fate};
 
     forward_multicast(adapter_fabric(qp->adapter), qp->way.port, qp->way.route->to.lid,
-                      send_to_port, &copies);
+                      qp->way.route->pkey, send_to_port, &copies);
     send_to_port(&copies, qp->way.port);
 }
 
