@@ -31,6 +31,5 @@ check_PROGRAMS += docs/examples/iwarp_counter
 docs_examples_iwarp_counter_LDADD = $(RDMACM_LIBS) $(VERBS_LIBS)
 
 check_PROGRAMS += tests/iwarp/plain_tcp
-EXTRA_DIST += tests/bench/iwarp.sh
 
 SYSTEM_TESTS += tests/system/iwarp-device.sh tests/system/iwarp-stock.sh

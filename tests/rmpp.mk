@@ -41,7 +41,6 @@ SYSTEM_TESTS += \
 	tests/system/rmpp-memory.sh
 
 EXTRA_DIST += \
-	tests/bench/rmpp.sh \
 	tests/interop/guest/boot.sh \
 	tests/interop/guest/init.sh \
 	tests/interop/guest/rmpp.sh \

@@ -11,11 +11,11 @@ SYSTEM_TESTS += \
 	tests/system/stock-topologies.sh \
 	tests/system/topology.sh
 
-check_PROGRAMS += tests/programs/umad_client tests/bench/smp_round_trip
+check_PROGRAMS += tests/programs/umad_client
 tests_programs_umad_client_LDADD = $(IBMAD_LIBS)
-tests_bench_smp_round_trip_LDADD = $(IBMAD_LIBS)
 
 EXTRA_DIST += \
-	tests/bench/fabric.sh \
 	tests/interop/rdma-core.sh \
 	tests/stock.sh
+
+include tests/bench.mk

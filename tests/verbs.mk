@@ -1,6 +1,6 @@
 SYSTEM_TESTS += tests/system/verbs-stock.sh tests/system/verbs-device.sh \
 	tests/system/verbs-events.sh
-EXTRA_DIST += tests/verbs.sh tests/bench/verbs.sh tests/bench/verbs-rxe.sh \
+EXTRA_DIST += tests/verbs.sh \
 	tests/verbs/mpi_ranks.c \
 	tests/interop/verbs-large.sh tests/interop/verbs-programs.sh \
 	tests/interop/verbs-rdma-core.sh tests/interop/verbs-rdma-core.passes

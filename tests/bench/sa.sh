@@ -1,80 +1,96 @@
 #!/usr/bin/env bash
-# madrmpp sa against saquery, and the library's paths against libibmad, on a real site's topology.
-# PARTS may name some of: tables, small, paths.
+# madrmpp sa and path beside saquery and ibtracert, and the library's paths beside libibmad.
 # shellcheck source=lib.sh
 source "$(dirname "$0")/lib.sh"
-need_shared topologies/selene-compute.topo.gz
 
-# start [OPTION OF UP]...
-start() {
-    madfabric down 2>/dev/null || true
-    madfabric up "$@" "$SHARED_DIR/topologies/selene-compute.topo.gz" 2>/dev/null
-    madfabric hosts --format json >hosts.json
-    HOST=$(jq -r '.[100].name' hosts.json)
-    on "$HOST" madrmpp sa -p --slid "$(jq '.[100].lid' hosts.json)" --format json |
-        jq -r '.[:4000][] | "\(.dgid) \(.dlid)"' >hosts.txt
+# site [OPTION OF UP]...: the largest real topology, or a fat tree of about its size.
+site() {
+    if [[ -e $SELENE ]]; then topology Selene; else topology 4341; fi
+    madfabric up "$@" fabric.topo 2>/dev/null
+    read -r here lid there far_lid < <(madfabric hosts --format json |
+        jq -r '[.[100], .[-100] | .name, .lid] | @tsv')
+    launcher=(madfabric run --host "$here" --)
+    on "$here" madrmpp sa -p --slid "$lid" --format json | jq -r '.[:4000][] | "\(.dgid) \(.dlid)"' >hosts.txt
 }
 
-# ours cpu|clock RUNS QUERY [OPTION]...
-ours() {
-    on "$HOST" "$BUILD_DIR/tests/sa/cost" "$1" "$2" madrmpp sa "${@:3}" 2>/dev/null
+# costs FORMAT COMMAND...
+costs() {
+    figure "$(timed "${@:2}")" ms "As $1, by the clock"
+    figure "$(last_cost 2)" ms "As $1, CPU"
 }
 
-theirs() {
-    on "$HOST" "$BUILD_DIR/tests/sa/cost" "$1" "$2" saquery -t 10000 "$3" 2>/dev/null
+# table NAME QUERY...
+table() {
+    local format records
+    records=$(on "$here" saquery -t 10000 "${@:2}" 2>/dev/null | grep -c 'Record dump')
+    expect_equal "$1" "$(on "$here" madrmpp sa "${@:2}" --format json | jq length)" "$records"
+    for format in text table json csv; do
+        TABLE=sa-tables SIZE=$1 compare "As $format" - "costs $format madrmpp sa ${*:2} --format $format" \
+            saquery "costs $format saquery -t 10000 ${*:2}"
+    done
 }
 
 resolve() {
-    on "$HOST" "$BUILD_DIR/tests/sa/resolve" hosts.txt "$1"
+    weigh "$BUILD_DIR/tests/sa/resolve" hosts.txt "$1"
 }
 
-libibmad() {
-    resolve libibmad
-}
-
-blocking() {
-    resolve blocking
-}
-
-tables() {
-    local query format measure PAIRS
-    for query in NR PIR LR; do
-        [[ $query == PIR ]] && PAIRS=3 || PAIRS=15
-        for format in text table json csv; do
-            for measure in cpu clock; do
-                compare "$query as $format, $measure" ms lower ours saquery theirs \
-                    $measure 1 $query --format $format
-            done
-        done
-    done
-    compare 'LR as json, --no-names, cpu' ms lower ours saquery theirs \
-        cpu 1 LR --format json --no-names
-}
-
-small() {
-    local lid
-    lid=$(jq '.[7].lid' hosts.json)
-    compare 'one NodeRecord, clock' ms lower ours saquery theirs clock 30 "$lid"
-    compare 'ClassPortInfo, clock' ms lower ours saquery theirs clock 30 CPI
-}
-
-# resolve_all SM
-resolve_all() {
-    local way
-    for way in blocking async fill; do
-        compare "$(wc -l <hosts.txt) paths, $way, $1" us/path lower resolve libibmad libibmad $way
-    done
-}
-
+# paths WORK WAY
 paths() {
-    start
-    resolve_all 'with the plugin'
-    start --no-plugin
-    resolve_all 'stock OpenSM'
-    compare 'a cache hit' us/path lower resolve 'our query' blocking hit
+    compare "4,000 paths, $1" 'µs a path' "resolve $2" libibmad 'resolve libibmad'
 }
 
-start --no-plugin
-for part in ${PARTS:-tables small paths}; do
-    "$part"
-done
+stock_opensm() {
+    site --no-plugin
+    table NodeRecords NR
+    PAIRS=3 table PortInfoRecords PIR
+    table LinkRecords LR
+    PAIRS=3 table PathRecords PR --slid "$lid"
+    PAIRS=5
+    paths 'one at a time' blocking
+    paths 'all at once' async
+    paths 'by filling a cache' fill
+    compare 'A cache hit' µs 'resolve hit' 'our query' 'resolve blocking'
+    RUNS=10
+    compare 'madrmpp sa, one NodeRecord' ms "checked 1 dump madrmpp sa NR $far_lid" \
+        saquery "checked 1 dump saquery NR $far_lid"
+    compare "madrmpp sa, a switch's forwarding table" ms "timed madrmpp sa LFTR $(first_switch)" \
+        saquery "timed saquery LFTR $(first_switch)"
+    compare 'madrmpp path, to a LID' ms "checked 1 '\\b$far_lid\\b' madrmpp path --format csv $far_lid" \
+        saquery "checked 1 dump saquery --src-to-dst $lid:$far_lid"
+    compare 'madrmpp path, to a name' ms "checked 1 '\\b$far_lid\\b' madrmpp path --format csv $there" \
+        'saquery, for the LID alone' "timed saquery -L '$(description_of "$far_lid")'"
+    compare 'madrmpp path --explain' ms "timed madrmpp path --explain $far_lid" \
+        ibtracert "checked 1 ^To ibtracert $lid $far_lid"
+}
+
+first_switch() {
+    on "$here" madrmpp sa SWIR --format json | jq '.[0].lid'
+}
+
+description_of() {
+    on "$here" saquery -O "$1"
+}
+
+with_plugin() {
+    site
+    PAIRS=5 paths 'by filling a cache, with the plugin' fill
+}
+
+# sized HOSTS: the commands on the fabric of that size.
+sized() {
+    local MADFABRIC_DIR=$MADFABRIC_DIR$1 launcher=(madfabric run --host s1h2 --) query
+    for query in NR PIR LR; do
+        figure "$(per "$1" timed madrmpp sa $query --format table)" 'µs a host' "madrmpp sa $query, hosts"
+    done
+    figure "$(timed madrmpp path --explain "s1h$1")" ms 'madrmpp path --explain to a name, hosts'
+}
+
+growth() {
+    local count
+    for count in 432 4320; do
+        MADFABRIC_DIR=$MADFABRIC_DIR$count fat_tree $count 1 1 2>/dev/null
+    done
+    PAIRS=5 grow 'SA commands' - sized 4,320 432
+}
+
+sections stock_opensm with_plugin growth

@@ -1,122 +1,119 @@
 #!/usr/bin/env bash
-# Stock perftest on the fabric, against UCX and libfabric over shared memory and TCP on loopback.
-# PARTS chooses among the functions at the end.
+# Stock perftest on the fabric, beside UCX and libfabric over shared memory and TCP on loopback.
+OWN_NETWORK=1
 # shellcheck source=lib.sh
 source "$(dirname "$0")/lib.sh"
 # shellcheck source=../verbs.sh
 source "$SOURCE_DIR/tests/verbs.sh"
+export UCX_TLS=posix,cma,self
 
-# Each side's function takes latency, rate or bandwidth, a size and a count. It prints the mean time
-# one way in microseconds, millions of messages a second, or MiB/s.
+# Each side takes a measure, a size and a count. It prints the mean microseconds one way, millions
+# of messages a second, or MiB/s.
+declare -A TEST=([latency]=lat [rate]=bw [bandwidth]=bw) UNIT=([latency]=µs [rate]=M/s [bandwidth]=MiB/s)
+declare -A COLUMN=([latency]=6 [rate]=5 [bandwidth]=4)
 
-# ours MEASURE SIZE COUNT [VERB [OPTION]...]
+# ours MEASURE SIZE COUNT VERB [OPTION]...
 ours() {
-    local -A test=([latency]=lat [rate]=bw [bandwidth]=bw) column=([latency]=6 [rate]=5 [bandwidth]=4)
-    both "ib_${4:-send}_${test[$1]}" -F -s "$2" -n "$3" "${@:5}" | perftest_column "${column[$1]}"
+    local size=(-s "$2")
+    [[ $4 != atomic ]] || size=()
+    meet s1h2 s1h3 "ib_$4_${TEST[$1]}" -F "${size[@]}" -n "$3" "${@:5}" | perftest_column "${COLUMN[$1]}"
 }
 
+# ucx MEASURE SIZE COUNT [OPTION]...
 ucx() {
-    local -A test=([latency]=lat [rate]=bw [bandwidth]=bw)
-    local port
-    port=$(free_port)
-    export UCX_TLS=posix,cma,self
-    ucx_perftest -p "$port" >/dev/null &
-    eventually is_listening "$port"
-    ucx_perftest 127.0.0.1 -p "$port" -t "tag_${test[$1]}" -s "$2" -n "$3" -w 100 -f |
-        awk -v measure="$1" \
-            'END { print measure == "latency" ? $4 : measure == "rate" ? $8 / 1e6 : $6 }'
-    wait
+    meet - - ucx_perftest -t "tag_${TEST[$1]}" -s "$2" -n "$3" -w 100 -f "${@:4}" |
+        awk -v measure="$1" 'END { print measure == "latency" ? $4 : measure == "rate" ? $8 / 1e6 : $6 }'
 }
 
 # fi_pingpong, the only test that Debian ships, has one message under way at a time.
 libfabric() {
-    local port options=(-p shm -e rdm -S "$2" -I "$3")
+    local port options=(-p shm -e rdm -S "$2" -I $(($3 / 4)))
     port=$(free_port)
-    fi_pingpong "${options[@]}" -B "$port" >/dev/null &
+    weigh fi_pingpong "${options[@]}" -B "$port" >/dev/null &
     eventually is_listening "$port"
-    fi_pingpong "${options[@]}" -P "$port" 127.0.0.1 | awk -v measure="$1" \
+    weigh fi_pingpong "${options[@]}" -P "$port" 127.0.0.1 | awk -v measure="$1" \
         'END { print measure == "latency" ? $7 : measure == "rate" ? $8 : $6 / 1.048576 }'
-    wait
+    wait $!
 }
 
 tcp() {
-    local -A test=([latency]=lat [rate]=bw [bandwidth]=bw)
-    local port
-    port=$(free_port)
-    qperf -lp "$port" >/dev/null &
+    local port=${PORT:-$(free_port)}
+    if [[ $1 != latency ]]; then
+        weigh "$BUILD_DIR/tests/iwarp/plain_tcp" "$2" $(($3 / 2)) 0 1 |
+            awk -v measure="$1" -v size="$2" '{ print measure == "rate" ? $1 * 1.048576 / size : $1 }'
+        return
+    fi
+    weigh qperf -lp "$port" >/dev/null &
     eventually is_listening "$port"
-    qperf -lp "$port" 127.0.0.1 -t 1 -m "$2" -uu "tcp_${test[$1]}" quit |
-        awk -v measure="$1" -v size="$2" \
-            '/=/ { print $3 / (measure == "latency" ? 1e3 : measure == "rate" ? size * 1e6 : 2^20) }'
-    wait
+    weigh qperf -lp "$port" 127.0.0.1 -t 1 -m "$2" -uu tcp_lat quit | awk '/=/ { print $3 / 1e3 }'
+    wait $!
 }
 
-routed() {
-    SERVER=s2h2 over_rdma_cm "$@"
+# beside_all WORK MEASURE SIZE COUNT VERB
+beside_all() {
+    local work="${*:2:3}"
+    compare "$1" "${UNIT[$2]}" "ours ${*:2}" UCX "ucx $work" libfabric "libfabric $work" TCP "tcp $work"
 }
 
+# beside_ucx WORK MEASURE SIZE COUNT VERB [OPTION]...
+beside_ucx() {
+    compare "$1" "${UNIT[$2]}" "ours ${*:2}" UCX "ucx ${*:2:3}"
+}
+
+round_trip() {
+    ucx latency 8 50000 | awk '{ print 2 * $1 }'
+}
+
+# over_rdma_cm SERVER MEASURE SIZE COUNT
 over_rdma_cm() {
-    local -A test=([latency]=lat [bandwidth]=bw) column=([latency]=6 [bandwidth]=4)
-    local command=("ib_send_${test[$1]}" -F -R -s "$2" -n "$3")
-    start_server "${command[@]}"
-    sleep 0.2
-    run_client "${command[@]}" "$(host_field "$SERVER" ip)" >results
-    perftest_column "${column[$1]}" <results
+    local command=("ib_send_${TEST[$2]}" -F -R -s "$3" -n "$4") address
+    at "$1" weigh "${command[@]}" >server.out 2>&1 &
+    address=$(host_field "$1" ip)
+    madfabric wait --host "$1"
+    at s1h3 weigh "${command[@]}" "$address" | perftest_column "${COLUMN[$2]}"
+    wait $!
 }
 
-# against PEER_NAME PEER_FUNCTION
-against() {
-    compare "ib_send_lat, 8 bytes" us lower ours "$@" latency 8 200000
-    compare "ib_send_bw, 8 bytes" M/s higher ours "$@" rate 8 1000000
-    compare "ib_write_bw, 64 KiB" MiB/s higher ours "$@" bandwidth 65536 10000 write
-    compare "ib_write_bw, 1 MiB" MiB/s higher ours "$@" bandwidth 1048576 1000 write
+# routed WORK MEASURE SIZE COUNT
+routed() {
+    compare "$1" "${UNIT[$2]}" "over_rdma_cm s2h2 ${*:2}" 'one subnet' "over_rdma_cm s1h2 ${*:2}"
 }
 
-against_ucx() {
-    against UCX ucx
-}
-
-against_libfabric() {
-    against libfabric libfabric
-}
-
-against_tcp() {
-    against TCP tcp
-}
-
-router() {
-    compare "ib_send_lat -R, routed" us lower routed "one subnet" over_rdma_cm latency 8 200000
-    compare "ib_send_bw -R, routed" MiB/s higher routed "one subnet" over_rdma_cm bandwidth 65536 10000
-}
-
-# UCX's tagged messages are the yardstick for the other operations too.
-others() {
-    compare "ib_write_lat" us lower ours UCX ucx latency 8 100000 write
-    compare "ib_read_lat (a round trip)" us lower ours UCX ucx latency 8 100000 read
-    compare "ib_atomic_lat (a round trip)" us lower atomics UCX ucx latency 8 100000
-    compare "ib_send_lat, UD" us lower ours UCX ucx latency 8 100000 send -c UD
-    compare "ib_send_lat, with events" us lower ours UCX ucx latency 8 20000 send -e
-    compare "ib_read_bw, 64 KiB" MiB/s higher ours UCX ucx bandwidth 65536 10000 read
-    compare "ib_write_bw, 64 KiB, 1,000 QPs" MiB/s higher many_qps UCX ucx bandwidth 65536 10000
-    compare "ib_send_lat, 16 processes" us lower crowd "TCP, 1 pair" tcp latency 8 5000
-}
-
-atomics() {
-    both ib_atomic_lat -F -n "$3" | perftest_column 6
-}
-
-many_qps() {
-    ours "$1" "$2" $(($3 / 1000)) write -q 1000
-}
-
+# crowd COMMAND...: the mean figure of 8 at once.
 crowd() {
     local pair
     for pair in {1..8}; do
-        (mkdir -p "$pair" && cd "$pair" && ours "$@") &
-    done | jq -s 'add / length'
+        PORT=$((30000 + SRANDOM % 200 * 10 + pair)) "$@" &
+    done | awk '{ sum += $1 } END { if (NR == 8) print sum / NR }'
 }
 
-fat_tree 4 2 1
-for part in ${PARTS:-against_ucx against_libfabric against_tcp router others}; do
-    "$part"
-done
+queue_pairs() {
+    ours bandwidth 65536 $((10000 / $1)) write -q "$1"
+}
+
+targets() {
+    fat_tree 4 2 1 2>/dev/null
+    beside_all 'ib_send_lat, 8 bytes' latency 8 100000 send
+    beside_all 'ib_send_bw, 8 bytes' rate 8 500000 send
+    beside_all 'ib_write_bw, 64 KiB' bandwidth 65536 10000 write
+    beside_all 'ib_write_bw, 1 MiB' bandwidth 1048576 1000 write
+    routed 'ib_send_lat, routed' latency 8 100000
+    routed 'ib_send_bw, 64 KiB, routed' bandwidth 65536 10000
+}
+
+others() {
+    fat_tree 4 1 1 2>/dev/null
+    beside_ucx 'ib_send_lat, 1,001 bytes' latency 1001 50000 send
+    beside_ucx 'ib_send_bw, 5,001 bytes' bandwidth 5001 50000 send
+    beside_ucx 'ib_read_bw, 64 KiB' bandwidth 65536 10000 read
+    beside_ucx 'ib_write_lat' latency 8 50000 write
+    beside_ucx 'ib_send_lat, UD' latency 8 50000 send -c UD
+    compare 'ib_read_lat' µs 'ours latency 8 50000 read' 'UCX, there and back' round_trip
+    compare 'ib_atomic_lat' µs 'ours latency 8 50000 atomic' 'UCX, there and back' round_trip
+    compare 'ib_send_lat, with events' µs 'ours latency 8 5000 send -e' 'UCX, sleeping' \
+        'ucx latency 8 5000 -E sleep'
+    compare 'ib_send_lat, 16 processes' µs 'crowd ours latency 8 2000 send' TCP 'crowd tcp latency 8'
+    grow 'ib_write_bw, 64 KiB, QPs' MiB/s queue_pairs 1,000 100
+}
+
+sections targets others
