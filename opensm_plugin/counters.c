@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "libmadrmpp/clock.h"
-#include "opensm_plugin/table.h"
+#include "libmadrmpp/hash.h"
 
 #define PREFIX "madrmpp_plugin_"
 
@@ -26,7 +26,7 @@ static const uint64_t latency_bounds[LATENCY_BUCKETS] = {
 
 void counters_destroy(struct counters *counters)
 {
-    TABLE_FREE(counters->routers);
+    HASH_FREE_ALL(counters->routers);
 }
 
 void counters_add_query(struct counters *counters, const struct sample *sample)

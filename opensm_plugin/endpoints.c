@@ -1,9 +1,9 @@
 /* The snapshot's endpoints, with their LIDs and profiles. */
 #include <stdlib.h>
 
+#include "libmadrmpp/hash.h"
 #include "opensm_plugin/prefetch.h"
 #include "opensm_plugin/snapshot.h"
-#include "opensm_plugin/table.h"
 
 enum {
     STAGE = 6 /* Endpoints between one step of look_ahead and the next. */
@@ -191,7 +191,7 @@ static bool read_endpoints(struct snapshot *snapshot, const osm_subn_t *subnet)
         good = owns_its_lids(subnet, &snapshot->endpoints[i], alias->p_base_port) &&
                assign_profile(snapshot, &snapshot->endpoints[i], &known);
     }
-    TABLE_FREE(known);
+    HASH_FREE_ALL(known);
     free((void *)items);
     return good;
 }

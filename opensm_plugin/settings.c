@@ -8,6 +8,8 @@
 
 #include <infiniband/verbs.h>
 
+#include "sa_client/units.h"
+
 enum {
     MAX_WORDS = 4,
     MAX_COMPLAINTS = 10,
@@ -123,41 +125,25 @@ static const char *parse_hop_limit(struct options *options, const struct words *
     return NULL;
 }
 
-static bool parse_code(const struct words *words, const char *const *names, size_t count,
-                       uint8_t *code)
-{
-    for (size_t i = 0; words->count == 2 && i < count; i++) {
-        if (names[i] && !strcmp(names[i], words->word[1])) {
-            *code = (uint8_t)i;
-            return true;
-        }
-    }
-    return false;
-}
-
 static const char *parse_mtu(struct options *options, const struct words *words)
 {
-    static const char *const bytes[] = {[IBV_MTU_256] = "256", "512", "1024", "2048", "4096"};
+    uint64_t bytes = 0;
 
-    if (!parse_code(words, bytes, sizeof bytes / sizeof *bytes, &options->remote_mtu))
+    if (words->count != 2 || !parse_number(words->word[1], 10, UINT32_MAX, &bytes) ||
+        !sa_mtu_code((uint32_t)bytes))
         return "remote_mtu takes one of 256, 512, 1024, 2048 and 4096";
+    options->remote_mtu = sa_mtu_code((uint32_t)bytes);
     return NULL;
 }
 
+/* OpenSM cannot compare the later rates. */
 static const char *parse_rate(struct options *options, const struct words *words)
 {
-    static const char *const gigabits[] = {
-        [IBV_RATE_2_5_GBPS] = "2.5", [IBV_RATE_5_GBPS] = "5",     [IBV_RATE_10_GBPS] = "10",
-        [IBV_RATE_14_GBPS] = "14",   [IBV_RATE_20_GBPS] = "20",   [IBV_RATE_25_GBPS] = "25",
-        [IBV_RATE_28_GBPS] = "28",   [IBV_RATE_30_GBPS] = "30",   [IBV_RATE_40_GBPS] = "40",
-        [IBV_RATE_50_GBPS] = "50",   [IBV_RATE_56_GBPS] = "56",   [IBV_RATE_60_GBPS] = "60",
-        [IBV_RATE_80_GBPS] = "80",   [IBV_RATE_100_GBPS] = "100", [IBV_RATE_112_GBPS] = "112",
-        [IBV_RATE_120_GBPS] = "120", [IBV_RATE_168_GBPS] = "168", [IBV_RATE_200_GBPS] = "200",
-        [IBV_RATE_300_GBPS] = "300", [IBV_RATE_400_GBPS] = "400", [IBV_RATE_600_GBPS] = "600",
-    };
+    const uint8_t code = words->count == 2 ? sa_rate_parse(words->word[1]) : 0;
 
-    if (!parse_code(words, gigabits, sizeof gigabits / sizeof *gigabits, &options->remote_rate))
+    if (!code || code > IBV_RATE_600_GBPS)
         return "remote_rate takes an InfiniBand rate in Gb/s, such as 40, 56, 100 or 200";
+    options->remote_rate = code;
     return NULL;
 }
 

@@ -15,7 +15,6 @@ sa_client_libsa_la_SOURCES = \
 	sa_client/components.c \
 	sa_client/diagnose.c \
 	sa_client/exchange.c \
-	sa_client/free_all.h \
 	sa_client/layouts.c \
 	sa_client/layouts.h \
 	sa_client/multipath.c \

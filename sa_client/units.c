@@ -1,6 +1,6 @@
 #include "sa_client/units.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 #include <madrmpp/port.h>
 
@@ -39,6 +39,14 @@ uint32_t sa_rate_mbps(uint8_t code)
 uint8_t sa_rate_code(uint32_t mbps)
 {
     return code_of(rates, sizeof rates / sizeof *rates, mbps);
+}
+
+uint8_t sa_rate_parse(const char *gbps)
+{
+    char *end;
+    const double mbps = strtod(gbps, &end) * 1000;
+
+    return !*end && mbps > 0 && mbps < UINT32_MAX ? sa_rate_code((uint32_t)mbps) : 0;
 }
 
 uint32_t sa_link_mbps(const struct madrmpp_port_info_record *port)

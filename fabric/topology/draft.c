@@ -75,6 +75,6 @@ bool draft_add_cable(struct draft *draft, const struct cable *cable)
 
 void draft_free(struct draft *draft)
 {
-    FREE_HASH_TABLE(draft->nodes);
+    HASH_FREE_ALL(draft->nodes);
     free(draft->cables);
 }

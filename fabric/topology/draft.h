@@ -6,17 +6,6 @@
 #include "fabric/topology/scan.h"
 #include "libmadrmpp/hash.h"
 
-/* Frees a uthash table and its items. */
-#define FREE_HASH_TABLE(head)                                                                      \
-    do {                                                                                           \
-        __typeof__(head) item = (head);                                                            \
-        HASH_CLEAR(hh, head);                                                                      \
-        for (void *next; item; item = next) {                                                      \
-            next = item->hh.next;                                                                  \
-            free(item);                                                                            \
-        }                                                                                          \
-    } while (0)
-
 enum {
     UNKNOWN_SPEED = UINT8_MAX,
     MAX_ID_LENGTH = 200

@@ -204,7 +204,7 @@ enum verdict parse_ibsim_directive(struct parser *parser, struct span text)
 
 void ibsim_free(struct parser *parser)
 {
-    FREE_HASH_TABLE(parser->aliases);
+    HASH_FREE_ALL(parser->aliases);
     while (parser->included_files) {
         struct included_file *file = parser->included_files;
 

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 
-#include "sa_client/free_all.h"
 #include "sa_client/layouts.h"
 
 static_assert(sizeof(struct madrmpp_path) % sizeof(uint64_t) == 0, "a key is whole words");

@@ -37,10 +37,7 @@ static bool take_mtu(struct madrmpp_sa_query *query, const char *argument)
 
 static bool take_rate(struct madrmpp_sa_query *query, const char *argument)
 {
-    char *end;
-    const double gbps = strtod(argument, &end);
-    const uint8_t code =
-        !*end && gbps > 0 && gbps < 1e6 ? sa_rate_code((uint32_t)(gbps * 1000)) : 0;
+    const uint8_t code = sa_rate_parse(argument);
 
     MADRMPP_SA_MATCH(query, path.rate_selector, MADRMPP_EXACTLY);
     MADRMPP_SA_MATCH(query, path.rate, code);

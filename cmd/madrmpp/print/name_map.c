@@ -5,7 +5,7 @@
 #include "cmd/madrmpp/lines.h"
 #include "cmd/madrmpp/print/names.h"
 #include "cmd/madrmpp/print/put.h"
-#include "sa_client/free_all.h"
+#include "libmadrmpp/hash.h"
 
 #define SYSTEM_MAP "/etc/rdma/ib-node-name-map"
 
