@@ -9,7 +9,7 @@
 
 #include "libmadrmpp/clock.h"
 #include "libmadrmpp/wire/mad.h"
-#include "sa_client/layouts.h"
+#include "sa_client/client.h"
 #include "tests/unit/suite.h"
 
 enum {
@@ -251,6 +251,7 @@ START_TEST(a_redirection_is_followed_until_its_target_falls_silent)
     const struct madrmpp_port *port = madrmpp_sa_port(sa);
     struct outcome outcome;
 
+    sa->backoff.round_trip = 60 * SECOND; /* So that a busy machine does not pass for silence. */
     ask(&outcome, 1, 0);
     redirect(next_new(), _i);
     if (_i) {
@@ -266,6 +267,7 @@ START_TEST(a_redirection_is_followed_until_its_target_falls_silent)
     answer_path(query, 79);
     ck_assert_int_eq(finish(&outcome), 0);
 
+    sa->backoff = (struct sa_backoff){0};
     ask(&outcome, 2, 0);
     query = next_new();
     ck_assert_uint_eq(query->peer.path_bits, 1);

@@ -422,7 +422,8 @@ START_TEST(a_new_sm_empties_the_cache_and_gets_the_subscriptions)
     wait_for(&heard.answers, 2);
     ck_assert_int_eq(madrmpp_cache_path(cache, &wanted, MADRMPP_PATH_DGID, 0, &path), 0);
     ck_assert_uint_eq(madrmpp_cache_status(cache).hits, 0);
-    ck_assert_uint_ge(count_records(&ours), 1);
+    while (!count_records(&ours))
+        ;
     madrmpp_cache_free(cache);
 }
 END_TEST

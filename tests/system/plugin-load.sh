@@ -54,9 +54,10 @@ stop_flood
 jq -e '.busy == 0' flood.json >/dev/null || fail "a client like Linux's got BUSY: $(cat flood.json)"
 
 eventually metric_reaches $METRICS 'queries_total.*"pair",status="ok"' 10
-expect_match 'the busiest client' "$(grep -m 1 '^madrmpp_plugin_client_seconds' $METRICS)" \
+cp $METRICS counts
+expect_match 'the busiest client' "$(grep -m 1 '^madrmpp_plugin_client_seconds' counts)" \
     "lid=\"$(host_field s1h2 lid)\""
-expect_equal 'latencies' "$(metric $METRICS latency_seconds_count)" "$(metric $METRICS queries_total)"
+expect_equal 'latencies' "$(metric counts latency_seconds_count)" "$(metric counts queries_total)"
 metric_reaches $METRICS cache_hits_total 10 || fail 'the snapshot was not used'
 kill_opensm "$opensm_pid"
 madfabric down

@@ -43,6 +43,10 @@ list_flows() {
         jq -r '.paths[0] | "\(.dgid) \(.flow_label) \(.slid) \(.dlid) \(.dlid - .dlid % 2)"'
 }
 
+flows_are_as_at_first() {
+    list_flows | cmp -s - all-routers
+}
+
 madfabric generate fat-tree --hosts 4 --subnets 2 --routers 3 >fabric.topo
 madfabric up --no-sm fabric.topo
 configure master 'sm_priority 2'
@@ -97,36 +101,40 @@ reload
 expect_match 'the log' "$(cat master/log)" 'madrmpp.conf:2: remote_mtu takes'
 expect_match 'the log' "$(cat master/log)" 'madrmpp: .*prefix-routes.conf:1: '
 expect 'the last good options' "get $ENDS tclass=40" "$has_options"
-list_flows | cmp - all-routers || fail 'the last good routes did not stay'
+flows_are_as_at_first || fail 'the last good routes did not stay'
 
 for router in "${routers[@]}"; do
     (($(grep -c " $router\$" all-routers) > 70)) || fail "router $router has too few of 300 flows"
 done
-and_sweep master/log madfabric link down r1 1
-list_flows >two-routers
+madfabric link down r1 1
 eventually grep -q 'no router port 0x0200030000000101 is up' master/log
+list_flows >two-routers
 expect_equal 'flows through the dead router' "$(grep -c " ${routers[0]}\$" two-routers)" 0
 expect_equal 'flows that moved' "$(grep -vxFf two-routers all-routers)" "$(grep " ${routers[0]}\$" all-routers)"
-and_sweep master/log madfabric link up r1 1
-list_flows | cmp - all-routers || fail 'the flows did not return to their router'
+madfabric link up r1 1
+eventually flows_are_as_at_first
 
 eventually metric_reaches master/madrmpp.prom 'router_flows_total' 1200
 expect_equal 'routers in the counters' "$(grep -c '^madrmpp_plugin_router_flows' master/madrmpp.prom)" 3
 
 # OpenSM folds a SIGHUP that comes during discovery into the sweep under way. Lost SMPs prolong it.
+has_lost_an_smp() {
+    (($(madfabric status --format json | jq .drops.fault) > 0))
+}
 madfabric fault --drop 1 --class 0x81 --link s1h4:1
 kill -HUP "$master"
-sleep 0.1
+eventually has_lost_an_smp
 echo 'hop_limit 7' >master/madrmpp.conf
 kill -HUP "$master"
 madfabric fault --clear
 eventually has_hop_limit 7
 reload
+eventually flows_are_as_at_first
 
 configure standby 'sm_priority 1' 'sminfo_polling_timeout 100' 'polling_retry_number 2'
 start_opensm standby s1h4
 eventually grep -qs 'Entering STANDBY' standby/log
 and_sweep standby/log kill_opensm "$master"
-list_flows | cmp - all-routers || fail 'the standby gives other answers'
+flows_are_as_at_first || fail 'the standby gives other answers'
 eventually metric_reaches standby/madrmpp.prom answers_total 300
 kill_opensm "$opensm_pid"
