@@ -50,6 +50,7 @@ static const struct {
     {MADRMPP_ERR_UNKNOWN_NODE, "no node in this subnet has that name or address"},
     {MADRMPP_ERR_BROKEN_ROUTE, "the forwarding tables do not lead to the destination"},
     {MADRMPP_ERR_HIDDEN_HOP, "the SA does not show the next hop to this port's partitions"},
+    {MADRMPP_ERR_NO_SA, "the port is Ethernet (RoCE or iWARP), which has no subnet administrator"},
 
     /* The CM */
     {MADRMPP_ERR_NO_ANSWER, "timed out with no answer from the peer; likely causes: no CM runs "

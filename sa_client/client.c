@@ -57,10 +57,10 @@ static int connect_handle(struct madrmpp_sa *sa)
 {
     int error = madrmpp_port_find(sa->options.device, sa->options.port, &sa->port);
 
+    if (sa->port.is_ethernet)
+        return MADRMPP_ERR_NO_SA;
     if (error)
         return error;
-    if (!sa->port.sm_lid)
-        return MADRMPP_ERR_NO_SM;
     error = sa_open_agent(sa, 0, &sa->agent);
     if (error)
         return error;

@@ -79,6 +79,7 @@ struct madrmpp_sa {
 
     struct madrmpp_address redirection;
     bool is_redirected;
+    bool needs_grh;
     int trouble; /* Why the latest try failed; 0 after an answer. */
     struct sa_backoff backoff;
 

@@ -27,15 +27,27 @@ static void pause_after(struct sa_request *request, int trouble)
     timers_set(&sa->timers, &request->timer, clock_earlier(resume, request->deadline));
 }
 
+static struct madrmpp_address address_for(const struct sa_request *request)
+{
+    const struct madrmpp_sa *sa = request->sa;
+    struct madrmpp_address sm = madrmpp_port_address(&sa->port, sa->port.sm_lid);
+
+    if (sa->is_redirected && !request->is_helper)
+        return sa->redirection;
+    if (sa->needs_grh) {
+        sm.has_grh = true;
+        sm.gid = madrmpp_gid_make(madrmpp_gid_prefix(&sa->port.gid), WELL_KNOWN_SA_GUID);
+    }
+    return sm;
+}
+
 /* Keeps the TID, so that a late answer to an earlier try still counts. */
 void sa_exchange_send(struct sa_request *request)
 {
     struct madrmpp_sa *sa = request->sa;
     const bool is_table = wants_table(request);
     const struct madrmpp_message message = {
-        .peer = sa->is_redirected && !request->is_helper
-                    ? sa->redirection
-                    : madrmpp_port_address(&sa->port, sa->port.sm_lid),
+        .peer = address_for(request),
         .mad = request->mad,
         .length = request->length,
         .timeout_ms =
@@ -78,6 +90,9 @@ static void on_failure(struct sa_request *request, int error)
         sa_request_end(request, error);
         return;
     }
+    /* A virtual function refuses all MADs without a GRH, which sysfs does not show. A repeat could
+     * be refused for its TID instead. */
+    sa->needs_grh |= error == -EINVAL && !request->failures && !sa->is_redirected;
     sa->is_redirected = false;
     sa_check_port(sa);
     if (request->has_delivered && !request->handler.restart)

@@ -17,6 +17,11 @@ tests_sa_stream_LDADD = $(LIBRARY_PARTS)
 tests_sa_storm_SOURCES = tests/sa/storm.c tests/sa/hosts.h
 tests_sa_storm_LDADD = $(LIBRARY_PARTS)
 
+# Preloaded, it makes the port a virtual function's.
+noinst_LTLIBRARIES += tests/sa/libneeds_grh.la
+tests_sa_libneeds_grh_la_SOURCES = tests/sa/needs_grh.c
+tests_sa_libneeds_grh_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+
 check_PROGRAMS += docs/examples/paths
 docs_examples_paths_SOURCES = docs/examples/paths.c
 docs_examples_paths_LDADD = libmadrmpp.la
@@ -30,6 +35,7 @@ tests_sa_with_opensm_SOURCES = tests/sa/with_opensm.c $(UNIT_MAIN)
 tests_sa_with_opensm_LDADD = $(UNIT_LIBS)
 
 SYSTEM_TESTS += \
+	tests/system/sa-awkward.sh \
 	tests/system/sa-formats.sh \
 	tests/system/sa-library.sh \
 	tests/system/sa-path.sh \

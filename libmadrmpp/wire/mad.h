@@ -47,6 +47,9 @@ enum {
     SA_COMPONENT_MASK = WIRE_FIELD(48, 0, 64),
 };
 
+/* In a GRH, it stands for the SA on whatever port the MAD arrives at. */
+#define WELL_KNOWN_SA_GUID UINT64_C(0x0200000000000002)
+
 static inline bool mad_class_has_oui(uint8_t mgmt_class)
 {
     return mgmt_class >= UMAD_CLASS_VENDOR_RANGE2_START &&

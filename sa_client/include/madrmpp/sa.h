@@ -31,7 +31,7 @@ struct madrmpp_sa_options {
     bool kernel_rmpp;       /* Fewer system calls, but a table is held whole. */
 };
 
-/* options may be NULL. Fails with MADRMPP_ERR_NO_DEVICE, _PORT_DOWN, _NO_SM and the like. */
+/* options may be NULL. Fails with MADRMPP_ERR_NO_DEVICE, _PORT_DOWN, _NO_SM, _NO_SA and the like. */
 int madrmpp_sa_open(struct madrmpp_sa **sa, const struct madrmpp_sa_options *options);
 
 /* Ends unfinished queries with -ECANCELED. */

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# The SA is reached from hosts with several adapters, a moved default P_Key, an SL of the SM's own
+# or a port that insists on a GRH. A RoCE port is refused.
+# shellcheck source=../sa/lib.sh
+source "$(dirname "$0")/../sa/lib.sh"
+# shellcheck source=../awkward.sh
+source "$SOURCE_DIR/tests/awkward.sh"
+
+sa() {
+    on s1h2 madrmpp sa -t 20000 --format json "$@"
+}
+
+on_virtual_function() {
+    LD_PRELOAD=$SA_TESTS/.libs/libneeds_grh.so "$@"
+}
+
+awkward_tree 8 1 1
+list_hosts
+sa >nodes
+expect_equal 'the adapters' "$(jq 'map(select(.node_type == "ca")) | length' nodes)" 8
+# shellcheck disable=SC2046 # One argument for each GID.
+on s1h2 "$BUILD_DIR/docs/examples/paths" $(cut -d" " -f1 hosts.txt) | cmp - hosts.txt
+expect_error 'madfab0: the port is Ethernet' sa -C madfab0
+expect_error 'madfab0: the port is Ethernet' on s1h2 madrmpp path -C madfab0 s1h3
+expect_error 'the port is down' sa -C madfab1 -P 1
+
+on_virtual_function on s1h2 saquery &>/dev/null && fail 'a MAD without a GRH was sent'
+on_virtual_function sa | cmp - nodes
+on_virtual_function sa --kernel-rmpp | cmp - nodes
+
+# The new SM is at another LID, and asks for another SL.
+kill_sm
+echo 'sm_sl 5' >>"$SUBNET_DIR/opensm.conf"
+start_sm s1h3
+sa | cmp - nodes
+madfabric capture sa.pcap
+sa CPI >/dev/null
+madfabric capture --stop
+expect_equal "the query's SL, LID and P_Key" \
+    "$(tshark -r sa.pcap -Y 'infiniband.mad.mgmtclass == 3 && infiniband.mad.method == 1' -T fields \
+        -e infiniband.lrh.sl -e infiniband.lrh.dlid -e infiniband.bth.p_key 2>/dev/null | sort -u | xargs)" \
+    "5 $(host_field s1h3 lid) 65535"
