@@ -80,6 +80,7 @@ int madrmpp_sa_open(struct madrmpp_sa **handle, const struct madrmpp_sa_options 
     if (!sa->options.max_in_flight)
         sa->options.max_in_flight = DEFAULT_IN_FLIGHT;
     sa->epoll_fd = -1;
+    sa->listen_at = NEVER;
 
     const int error = connect_handle(sa);
     if (error) {
@@ -98,10 +99,8 @@ void madrmpp_sa_close(struct madrmpp_sa *sa)
     if (!sa)
         return;
     sa_requests_end_all(sa, -ECANCELED);
-    sa->options.max_in_flight = UINT32_MAX; /* Each farewell gets its one try. */
     if (sa->listener)
         sa->listener->close(sa);
-    sa_requests_end_all(sa, -ECANCELED);
     sa_requests_advance(sa);
     madrmpp_agent_close(sa->agent);
     if (sa->epoll_fd >= 0)
@@ -128,7 +127,8 @@ static int own_timeout(const struct madrmpp_sa *sa)
 {
     if (sa->queue && sa->in_flight < sa->options.max_in_flight)
         return 0;
-    return clock_timeout_ms(clock_now(), timers_deadline(&sa->timers));
+    return clock_timeout_ms(clock_now(),
+                            clock_earlier(timers_deadline(&sa->timers), sa->listen_at));
 }
 
 int madrmpp_sa_timeout(const struct madrmpp_sa *sa)
@@ -148,23 +148,20 @@ static int finish_turn(struct madrmpp_sa *sa, int error)
     return error;
 }
 
-int sa_listen(struct madrmpp_sa *sa)
+void sa_listen(struct madrmpp_sa *sa)
 {
     if (!sa->listener || sa->is_listening)
-        return 0;
+        return;
     sa->is_listening = true;
-
-    const int error = sa->listener->listen(sa);
+    sa->listener->listen(sa);
     sa->is_listening = false;
-    return error;
 }
 
 /* News comes before answers, which it may make stale. */
 int madrmpp_sa_process(struct madrmpp_sa *sa)
 {
-    const int error = sa_listen(sa);
-
-    return finish_turn(sa, error ? error : madrmpp_agent_process(sa->agent));
+    sa_listen(sa);
+    return finish_turn(sa, madrmpp_agent_process(sa->agent));
 }
 
 int madrmpp_sa_wait(struct madrmpp_sa *sa, int timeout_ms)

@@ -65,7 +65,7 @@ struct sa_watcher {
 
 /* Set by the first watcher, so that a program without one links no libibverbs. */
 struct sa_listener {
-    int (*listen)(struct madrmpp_sa *sa);
+    void (*listen)(struct madrmpp_sa *sa);
     void (*close)(struct madrmpp_sa *sa);
 };
 
@@ -96,6 +96,8 @@ struct madrmpp_sa {
     struct ibv_context *verbs; /* For port events. */
     struct sa_watcher *watchers;
     struct sa_reports *reports;
+    bool owns_reports;  /* They do not come through another handle. */
+    uint64_t listen_at; /* When to try again for them. */
 };
 
 /* client.c */
@@ -103,7 +105,7 @@ uint64_t sa_deadline(uint64_t now, int timeout_ms);
 /* As the timeout of a query, which is never 0. */
 int sa_time_left(uint64_t deadline);
 /* Reads port events and Reports, unless it is called from one of their callbacks. */
-int sa_listen(struct madrmpp_sa *sa);
+void sa_listen(struct madrmpp_sa *sa);
 int sa_poll_also(struct madrmpp_sa *sa, int fd);
 int sa_open_agent(const struct madrmpp_sa *sa, uint64_t methods, struct madrmpp_agent **agent);
 
@@ -154,10 +156,10 @@ void sa_read_port(struct madrmpp_sa *sa, bool has_changed);
 /* Looks for a new SM or a change to the port, unless it has just done so. */
 void sa_check_port(struct madrmpp_sa *sa);
 
-/* reports.c */
+/* reports/subscriptions.c */
 /* Puts it before those that have been made and those still to come. */
 void sa_subscription_hear_first(struct madrmpp_subscription *subscription);
-int sa_reports_process(struct madrmpp_sa *sa);
+void sa_reports_process(struct madrmpp_sa *sa);
 void sa_reports_close(struct madrmpp_sa *sa);
 
 #endif

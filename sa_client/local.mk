@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += sa_client/libsa.la
 sa_client_libsa_la_LIBADD = $(VERBS_LIBS)
 sa_client_libsa_la_SOURCES = \
+	libmadrmpp/thread.h \
 	sa_client/backoff.c \
 	sa_client/backoff.h \
 	sa_client/blocking.c \
@@ -25,7 +26,14 @@ sa_client_libsa_la_SOURCES = \
 	sa_client/redirect.c \
 	sa_client/reply.c \
 	sa_client/reply.h \
-	sa_client/reports.c \
+	sa_client/reports/feed.c \
+	sa_client/reports/feed.h \
+	sa_client/reports/messages.h \
+	sa_client/reports/relay.c \
+	sa_client/reports/relay.h \
+	sa_client/reports/subscriptions.c \
+	sa_client/reports/traps.c \
+	sa_client/reports/traps.h \
 	sa_client/request.c \
 	sa_client/trace.c \
 	sa_client/units.c \

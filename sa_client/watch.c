@@ -52,7 +52,7 @@ static bool concerns_port(const struct ibv_async_event *event, uint8_t port)
     }
 }
 
-static int listen_for_news(struct madrmpp_sa *sa)
+static void listen_for_news(struct madrmpp_sa *sa)
 {
     struct ibv_async_event event;
     bool has_changed = false;
@@ -63,7 +63,7 @@ static int listen_for_news(struct madrmpp_sa *sa)
     }
     if (has_changed)
         sa_read_port(sa, true);
-    return sa_reports_process(sa);
+    sa_reports_process(sa);
 }
 
 static void stop_listening(struct madrmpp_sa *sa)

@@ -5,6 +5,7 @@
 
 enum {
     DEFAULT_MAX_PATHS = 1 << 18,
+    GUEST_TIMEOUT_MS = 5000,
     NEEDED_TRAPS = 2, /* An SA need not offer the others. */
 };
 
@@ -54,15 +55,12 @@ static void on_change(void *context)
 }
 
 /* The cache hears first, since the program's own subscribers may look paths up. */
-int cache_start_subscribing(struct madrmpp_cache *cache)
+static int start_subscribing(struct madrmpp_cache *cache)
 {
-    cache->subscribed_at = clock_now();
     for (size_t i = 0; i < CACHE_TRAPS; i++) {
         struct cache_trap *trap = &cache->traps[i];
         const struct madrmpp_subscriber subscriber = {on_report, on_answer, trap};
 
-        if (trap->subscription)
-            continue;
         trap->cache = cache;
 
         const int error =
@@ -74,16 +72,20 @@ int cache_start_subscribing(struct madrmpp_cache *cache)
     return 0;
 }
 
+/* For a guest, silence may only mean that the relay's process has been stopped. */
 static int subscribe(struct madrmpp_cache *cache, int timeout_ms)
 {
-    const uint64_t deadline = sa_deadline(clock_now(), timeout_ms);
-    int error = cache_start_subscribing(cache);
+    const uint64_t now = clock_now();
+    const int error = start_subscribing(cache);
+    const bool is_guest = !cache->sa->owns_reports;
+    const uint64_t deadline = clock_earlier(sa_deadline(now, timeout_ms),
+                                            clock_deadline(now, is_guest ? GUEST_TIMEOUT_MS : -1));
 
     for (size_t i = 0; i < CACHE_TRAPS && !error; i++)
         if (madrmpp_subscription_wait(cache->traps[i].subscription, sa_time_left(deadline)) ==
             MADRMPP_ERR_SA_SILENT)
-            error = MADRMPP_ERR_SA_SILENT;
-    return error == MADRMPP_ERR_CLASS_TAKEN ? 0 : error;
+            return is_guest ? 0 : MADRMPP_ERR_SA_SILENT;
+    return error;
 }
 
 int madrmpp_cache_new(struct madrmpp_sa *sa, const struct madrmpp_cache_options *options,

@@ -25,11 +25,7 @@ struct madrmpp_cache {
         bool is_heard;
     } traps[CACHE_TRAPS];
     uint64_t listened_at;
-    uint64_t subscribed_at; /* When it last tried. */
 };
-
-/* To the traps that it has no subscription for. */
-int cache_start_subscribing(struct madrmpp_cache *cache);
 
 /* End the look-ups and the fills that are under way. */
 void cache_cancel_lookups(struct madrmpp_cache *cache);

@@ -57,11 +57,11 @@ int64_t madrmpp_cache_start_fill(struct madrmpp_cache *cache, const struct madrm
         query.record.path = *wanted;
     sa_layout_clear_others(sa_layout_of(query.type), components, &query.record);
     query.components = sa_path_complete(cache->sa, &query.record.path, components);
+    sa_listen(cache->sa);
 
-    const int error = sa_listen(cache->sa);
-    struct cache_fill *fill = error ? NULL : malloc(sizeof *fill);
+    struct cache_fill *fill = malloc(sizeof *fill);
     if (!fill)
-        return error ? error : -ENOMEM;
+        return -ENOMEM;
     *fill = (struct cache_fill){
         .cache = cache,
         .wanted = query.record.path,

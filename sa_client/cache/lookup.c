@@ -7,9 +7,8 @@
 /* A hit makes no system call, so news may wait this long to be read. */
 #define LISTEN_INTERVAL MILLISECOND
 #define MAX_AGE (300 * SECOND)
-#define MAX_DEAF_AGE (5 * SECOND)
-/* The handle that has the port's Reports may let go of them. */
-#define SUBSCRIBE_INTERVAL SECOND
+/* Without traps, and also as a guest: a process that has been stopped passes none on. */
+#define MAX_UNSURE_AGE (5 * SECOND)
 
 struct waiter {
     struct pending_path *pending;
@@ -142,7 +141,8 @@ static int64_t wait_for(struct madrmpp_cache *cache, const struct path_key *key,
 static uint64_t oldest_allowed(const struct madrmpp_cache *cache, uint64_t now)
 {
     const uint64_t asked = cache->max_age_ms ? clock_deadline(0, cache->max_age_ms) : MAX_AGE;
-    const uint64_t age = cache->status.hears_traps ? asked : clock_earlier(asked, MAX_DEAF_AGE);
+    const bool is_sure = cache->status.hears_traps && cache->sa->owns_reports;
+    const uint64_t age = is_sure ? asked : clock_earlier(asked, MAX_UNSURE_AGE);
 
     return now > age ? now - age : 0;
 }
@@ -156,14 +156,8 @@ int64_t madrmpp_cache_start_path(struct madrmpp_cache *cache, const struct madrm
     struct path_key key;
 
     if (now - cache->listened_at >= LISTEN_INTERVAL) {
-        const int error = sa_listen(cache->sa);
-
-        if (error)
-            return error;
+        sa_listen(cache->sa);
         cache->listened_at = now;
-        if (!cache->status.hears_traps && !cache->sa->is_closing &&
-            now >= cache->subscribed_at + SUBSCRIBE_INTERVAL)
-            cache_start_subscribing(cache);
     }
     components = sa_path_complete(cache->sa, &whole, components);
     store_make_key(&cache->store, &whole, components, &key);

@@ -1,10 +1,14 @@
 /* The library against OpenSM, on a host of tests/system/sa-library.sh. Tests change the fabric by
  * writing a line to that script on descriptor 3, and reading its answer on descriptor 4. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <infiniband/umad_sa.h>
 #include <infiniband/umad_sm.h>
+#include <madrmpp/agent.h>
 #include <madrmpp/cache.h>
 
 #include "tests/unit/suite.h"
@@ -288,25 +292,87 @@ START_TEST(a_filled_cache_gives_the_sas_answers)
 }
 END_TEST
 
-START_TEST(a_second_cache_on_the_port_gets_the_traps_when_they_are_free)
+static void wait_to_hear_traps(const struct madrmpp_cache *cache)
 {
-    const struct madrmpp_path wanted = wanted_for(5, NULL);
-    struct heard heard = {0};
-    struct madrmpp_subscription *first = subscribe(UMAD_SM_MGID_CREATED_TRAP, &heard);
-    struct madrmpp_sa *second;
+    while (!madrmpp_cache_status(cache).hears_traps)
+        ck_assert_int_eq(madrmpp_sa_wait(sa, -1), 0);
+}
+
+START_TEST(a_cache_gets_the_traps_when_a_stranger_lets_go)
+{
+    const struct madrmpp_agent_options options = {.mgmt_class = UMAD_CLASS_SUBN_ADM,
+                                                  .class_version = UMAD_SA_CLASS_VERSION,
+                                                  .methods = {1 << UMAD_METHOD_REPORT}};
+    struct madrmpp_agent *stranger;
+    struct madrmpp_cache *cache;
+
+    ck_assert_int_eq(madrmpp_agent_open(madrmpp_sa_port(sa), &options, &stranger), 0);
+    ck_assert_int_eq(madrmpp_cache_new(sa, NULL, &cache), 0);
+    ck_assert(!madrmpp_cache_status(cache).hears_traps);
+    madrmpp_agent_close(stranger);
+    wait_to_hear_traps(cache);
+    madrmpp_cache_free(cache);
+}
+END_TEST
+
+/* A process that owns the port's Reports, and never calls the library again. */
+static pid_t start_idle_owner(void)
+{
+    int ready[2];
+    char byte;
+
+    close_handle();
+    ck_assert_int_eq(pipe(ready), 0);
+
+    const pid_t owner = fork();
+    ck_assert_int_ge(owner, 0);
+    open_handle();
+    if (!owner) {
+        subscribe(UMAD_SM_MGID_CREATED_TRAP, &(struct heard){0});
+        ck_assert_int_eq(write(ready[1], "", 1), 1);
+        for (;;)
+            pause();
+    }
+    close(ready[1]);
+    ck_assert_int_eq(read(ready[0], &byte, 1), 1);
+    close(ready[0]);
+    return owner;
+}
+
+START_TEST(a_second_process_hears_traps_and_outlives_the_first)
+{
+    const struct madrmpp_gid mgid = madrmpp_gid_make(0xff15a01bffff0000, 0x79);
+    const struct madrmpp_path lost = wanted_for(3, NULL);
+    const pid_t owner = start_idle_owner();
+    struct heard gone = {0}, created = {0};
+    const struct madrmpp_subscriber subscriber = {on_report, NULL, &created};
+    struct madrmpp_subscription *subscription = subscribe(UMAD_SM_GID_OUT_OF_SERVICE_TRAP, &gone);
     struct madrmpp_cache *cache;
     struct madrmpp_path path;
 
-    ck_assert_int_eq(madrmpp_sa_open(&second, NULL), 0);
-    ck_assert_int_eq(madrmpp_cache_new(second, NULL, &cache), 0);
-    ck_assert(!madrmpp_cache_status(cache).hears_traps);
-    madrmpp_subscription_end(first);
-    while (!madrmpp_cache_status(cache).hears_traps) {
-        ck_assert_int_eq(madrmpp_cache_path(cache, &wanted, MADRMPP_PATH_DGID, 0, &path), 0);
-        ck_assert_int_eq(madrmpp_sa_wait(sa, 10), 0);
-    }
+    ck_assert_int_eq(madrmpp_cache_new(sa, NULL, &cache), 0);
+    wait_to_hear_traps(cache);
+    ck_assert_int_eq(madrmpp_cache_path(cache, &lost, MADRMPP_PATH_DGID, 0, &path), 0);
+    order("link down s1h3");
+    wait_for(&gone.reports, 1);
+    ck_assert_int_eq(madrmpp_cache_path(cache, &lost, MADRMPP_PATH_DGID, 0, &path),
+                     MADRMPP_ERR_NO_PATH);
+    madrmpp_subscription_end(subscription);
     madrmpp_cache_free(cache);
-    madrmpp_sa_close(second);
+    order("link up s1h3");
+    while (madrmpp_sa_path(sa, &lost, MADRMPP_PATH_DGID, 0, &path))
+        usleep(2000);
+
+    ck_assert_int_eq(
+        madrmpp_sa_subscribe(sa, UMAD_SM_MGID_CREATED_TRAP, &subscriber, &subscription), 0);
+    ck_assert_int_eq(madrmpp_subscription_wait(subscription, 0), 0);
+    kill(owner, SIGKILL);
+    waitpid(owner, NULL, 0);
+    do
+        ck_assert_int_eq(madrmpp_sa_wait(sa, 10), 0);
+    while (madrmpp_subscription_wait(subscription, 0));
+    change_group(MADRMPP_SA_SET, &mgid);
+    wait_for(&created.reports, 1);
 }
 END_TEST
 
@@ -456,7 +522,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, joining_and_leaving_a_group_is_reported);
     tcase_add_test(tests, the_cache_joins_queries_and_asks_again_after_news);
     tcase_add_test(tests, a_filled_cache_gives_the_sas_answers);
-    tcase_add_test(tests, a_second_cache_on_the_port_gets_the_traps_when_they_are_free);
+    tcase_add_test(tests, a_cache_gets_the_traps_when_a_stranger_lets_go);
+    tcase_add_test(tests, a_second_process_hears_traps_and_outlives_the_first);
     tcase_add_test(tests, a_deleted_groups_path_is_not_kept);
     tcase_add_test(tests, the_cache_hears_a_trap_before_an_older_subscriber);
     tcase_add_test(tests, a_gid_trap_drops_that_ports_path);

@@ -15,7 +15,7 @@ struct madrmpp_cache;
 /* Zero is the default for each member. */
 struct madrmpp_cache_options {
     uint32_t max_paths; /* 262144. The oldest gives way. */
-    int max_age_ms;     /* Five minutes. At most five seconds while it cannot hear traps. */
+    int max_age_ms;     /* Five minutes. At most five seconds unless its handle owns the Reports. */
     int timeout_ms;     /* For subscribing. */
 };
 
@@ -23,7 +23,7 @@ struct madrmpp_cache_status {
     uint64_t hits;
     uint64_t joined;  /* Look-ups that shared another's query. */
     uint64_t queries; /* Started by look-ups. */
-    bool hears_traps; /* Not if another handle has the port's Reports, or the SA refuses. */
+    bool hears_traps; /* Not if a stranger has the port's Reports, or the SA refuses. */
 };
 
 /* Blocks until it has subscribed. options may be NULL. Free the cache before closing the handle,

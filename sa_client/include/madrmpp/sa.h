@@ -31,7 +31,8 @@ struct madrmpp_sa_options {
     bool kernel_rmpp;       /* Fewer system calls, but a table is held whole. */
 };
 
-/* options may be NULL. Fails with MADRMPP_ERR_NO_DEVICE, _PORT_DOWN, _NO_SM, _NO_SA and the like. */
+/* options may be NULL. Fails with MADRMPP_ERR_NO_DEVICE, _PORT_DOWN, _NO_SM, _NO_SA and the like.
+ */
 int madrmpp_sa_open(struct madrmpp_sa **sa, const struct madrmpp_sa_options *options);
 
 /* Ends unfinished queries with -ECANCELED. */
@@ -175,7 +176,8 @@ struct madrmpp_sa_query madrmpp_sa_multicast_query(const struct madrmpp_sa *sa,
                                                    enum madrmpp_sa_method method,
                                                    const struct madrmpp_mc_member_record *member);
 
-/* Subscriptions. Linux gives a port's Reports to one handle; others get MADRMPP_ERR_CLASS_TAKEN. */
+/* Subscriptions. The first handle on a port to subscribe owns its Reports, and starts a thread that
+ * shares them with that user's other handles. A child of fork must leave such handles alone. */
 
 #define MADRMPP_ALL_TRAPS 0xffff
 
@@ -184,8 +186,9 @@ struct madrmpp_subscription;
 /* Either call may be NULL. They must not unsubscribe. */
 struct madrmpp_subscriber {
     void (*report)(void *context, const struct madrmpp_notice *notice);
-    /* The SA's answer, at first and again after each port event or change of SM, when the handle
-     * subscribes anew. Traps from before that moment may have been missed. */
+    /* The SA's answer, at first and whenever the handle subscribes anew: after a port event, a
+     * change of SM or a change of the Reports' owner. Traps from before may have been missed.
+     * MADRMPP_ERR_CLASS_TAKEN means that a stranger has the Reports; the handle keeps trying. */
     void (*answered)(void *context, int status);
     void *context;
 };
@@ -198,8 +201,8 @@ int madrmpp_sa_subscribe(struct madrmpp_sa *sa, uint16_t trap_number,
 /* Blocks until the SA has answered, and returns its answer. */
 int madrmpp_subscription_wait(struct madrmpp_subscription *subscription, int timeout_ms);
 
-/* Tells the SA, without waiting. madrmpp_sa_close does this for those that remain. When the SA has
- * answered for the last one, the port's Reports are free for another handle. */
+/* Tells the SA, without waiting, if it is the port's last to that trap. madrmpp_sa_close does
+ * this for those that remain. */
 void madrmpp_subscription_end(struct madrmpp_subscription *subscription);
 
 /* The GID that one of the traps 64 to 67 is about. */
