@@ -11,6 +11,7 @@ tests_programs_umad_device_LDADD = $(UMAD_LIBS) $(CHECK_LIBS)
 
 EXTRA_DIST += tests/awkward.sh
 SYSTEM_TESTS += \
+	tests/system/fabric-aliases.sh \
 	tests/system/fabric-awkward.sh \
 	tests/system/fabric-capture.sh \
 	tests/system/fabric-faults.sh \

@@ -26,7 +26,16 @@ static bool is_directed(const uint8_t *mad)
 
 static bool is_smp(const uint8_t *mad)
 {
-    return is_directed(mad) || wire_get(mad, MAD_CLASS) == UMAD_CLASS_SUBN_LID_ROUTED;
+    return !qpn_of_class(wire_get8(mad, MAD_CLASS));
+}
+
+/* Linux drops any other before it looks for an agent. */
+static bool is_well_formed(const uint8_t *mad)
+{
+    return wire_get(mad, MAD_BASE_VERSION) == UMAD_BASE_VERSION &&
+           (wire_get(mad, MAD_CLASS) != UMAD_CLASS_CM ||
+            wire_get(mad, MAD_METHOD) == UMAD_METHOD_SEND ||
+            wire_get(mad, MAD_ATTRIBUTE) == UMAD_ATTR_CLASS_PORT_INFO);
 }
 
 static enum fate tap(const struct fabric *fabric, const struct route *route, const uint8_t *mad)
@@ -52,7 +61,12 @@ static enum drop_reason admit(const struct fabric *fabric, const struct route *r
         return DROP_NO_ROUTE;
 
     const int pkey_index = on_qp0 ? 0 : port_find_pkey(fabric, leg->to_port, route->pkey);
-    if (route->to.qpn != !on_qp0 || wire_get(datagram->mad, MAD_BASE_VERSION) != UMAD_BASE_VERSION)
+    const int gid_index =
+        route->to.has_grh ? port_find_gid(fabric, leg->to_port, &route->to.gid) : 0;
+    /* Linux needs the very GID in the port's table, to address a reply. */
+    if (gid_index < 0)
+        return DROP_NO_ROUTE;
+    if (route->to.qpn != !on_qp0 || !is_well_formed(datagram->mad))
         return DROP_NO_QP;
     if (pkey_index < 0)
         return DROP_PKEY;
@@ -67,6 +81,7 @@ static enum drop_reason admit(const struct fabric *fabric, const struct route *r
         .sl = leg->sl,
         .path_bits = port_path_bits(fabric, leg->to_port, leg->dlid),
         .has_grh = route->to.has_grh,
+        .gid_index = (uint8_t)gid_index,
     };
     if (route->to.has_grh) {
         /* Linux reports the hop limit for a reply, not the one that arrived. */

@@ -30,7 +30,7 @@ static void start_route(const struct fabric *fabric, uint32_t port,
         .hop_limit = to->hop_limit,
     };
     if (to->has_grh)
-        route->sgid = port_gid(fabric, port);
+        route->sgid = port_gid_at(fabric, port, to->gid_index);
 }
 
 /* Ends the last leg where this walk went. */

@@ -29,9 +29,36 @@ void fabric_changed(const struct fabric *fabric)
     atomic_fetch_add(&fabric->header->generation, 2);
 }
 
+int fabric_guid_index(const struct fabric *fabric, uint32_t port, uint64_t guid)
+{
+    for (uint32_t index = 0; guid && index < GUID_TABLE_SIZE; index++)
+        if (fabric_port_guid(fabric, port, index) == guid)
+            return (int)index;
+    return -1;
+}
+
+bool fabric_set_alias(const struct fabric *fabric, uint32_t port, uint32_t index, uint64_t guid)
+{
+    if (fabric_port_guid(fabric, port, index) == guid)
+        return false;
+    fabric->aliases[port].guids[index] = guid;
+    if (!atomic_exchange(&fabric->ports[port].has_aliases, true)) {
+        fabric->aliases[port].next_aliased = fabric->header->first_aliased;
+        fabric->header->first_aliased = port + 1;
+    }
+    return true;
+}
+
 uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid)
 {
-    return *layout_guid_entry(fabric, guid) - 1;
+    uint32_t found = *layout_guid_entry(fabric, guid);
+
+    if (!found) {
+        found = fabric->header->first_aliased;
+        while (found && fabric_guid_index(fabric, found - 1, guid) < 0)
+            found = fabric->aliases[found - 1].next_aliased;
+    }
+    return found - 1;
 }
 
 uint32_t fabric_ip(uint32_t subnet, uint32_t ordinal)

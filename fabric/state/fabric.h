@@ -21,6 +21,7 @@ enum {
     MAX_HOST_BINDINGS = 4096,
     CLOSED_LISTENERS = 32,
     PKEY_TABLE_SIZE = 32,
+    GUID_TABLE_SIZE = 8,
     LINEAR_TABLE_SIZE = 0xc000,
     MULTICAST_TABLE_SIZE = 1024,
     ATTRIBUTE_SIZE = 64,
@@ -94,6 +95,7 @@ struct fabric_header {
     _Atomic uint32_t endpoints_used, agents_used, next_qpn_block;
     _Atomic uint64_t rings_made;
     _Atomic uint32_t router_endpoint; /* router/survey.h */
+    _Atomic uint32_t first_aliased;   /* A port plus one: struct port_aliases. */
     struct faults faults;
     _Atomic uint64_t fault_draws;
     _Atomic uint64_t drops[DROP_REASONS];
@@ -107,6 +109,7 @@ struct port_state {
     uint32_t ip;                   /* A CA's loopback address, in host byte order. */
     uint32_t ordinal;              /* Among its subnet's end_ports. */
     bool unplugged;
+    atomic_bool has_aliases;
     bool fdr10_enabled, fdr10_active;
     _Atomic uint8_t events[PORT_EVENTS];
 };
@@ -140,6 +143,12 @@ struct port_counters {
 /* Tables that only QoS touches. Apart from the rest, they cost no memory until then. */
 struct port_arbitration {
     uint8_t low[ATTRIBUTE_SIZE], high[ATTRIBUTE_SIZE];
+};
+
+/* The GUIDs that the subnet manager has given a port. Few have any, and those form a list. */
+struct port_aliases {
+    _Atomic uint64_t guids[GUID_TABLE_SIZE]; /* From index 1. */
+    uint32_t next_aliased;
 };
 
 struct node_state {
@@ -230,6 +239,7 @@ struct fabric {
     struct port_traffic *traffic;
     struct port_counters *counters;
     struct port_arbitration *arbitration;
+    struct port_aliases *aliases;
     uint64_t *sl_to_vl;
     struct switch_state *switches;
     struct subnet_state *subnets;
@@ -284,6 +294,22 @@ void fabric_unlock(const struct fabric *fabric);
 
 /* Makes every process work its routes out again. */
 void fabric_changed(const struct fabric *fabric);
+
+/* The port's own at index 0, then its aliases. 0 if there is none at this index. */
+static inline uint64_t fabric_port_guid(const struct fabric *fabric, uint32_t port, uint32_t index)
+{
+    if (!index)
+        return fabric->topology.ports[port].guid;
+    return index < GUID_TABLE_SIZE && fabric->ports[port].has_aliases
+               ? fabric->aliases[port].guids[index]
+               : 0;
+}
+
+/* Where the port has this GUID, or -1. */
+int fabric_guid_index(const struct fabric *fabric, uint32_t port, uint64_t guid);
+
+/* With the lock. Returns whether that changed anything. */
+bool fabric_set_alias(const struct fabric *fabric, uint32_t port, uint32_t index, uint64_t guid);
 
 /* A cabled port of a CA or a router, or NO_INDEX. */
 uint32_t fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);

@@ -38,6 +38,7 @@ static size_t place_tables(struct fabric *fabric, const struct fabric_header *co
     PLACE(fabric->traffic, ports);
     PLACE(fabric->counters, ports);
     PLACE(fabric->arbitration, ports);
+    PLACE(fabric->aliases, ports);
     PLACE(fabric->sl_to_vl, counts->port_pairs);
     PLACE(fabric->switches, counts->switch_count);
     PLACE(fabric->subnets, counts->subnet_count);

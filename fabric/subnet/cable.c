@@ -51,7 +51,7 @@ static void power_on_port(const struct fabric *fabric, uint32_t index)
     wire_put(info, PORT_CAPABILITIES,
              COMMON_CAPABILITIES | (node->type == NODE_CA ? CA_CAPABILITIES : 0));
     wire_put(info, PORT_CAPABILITIES2, CAPABILITIES2);
-    wire_put(info, PORT_GUID_CAP, 1);
+    wire_put(info, PORT_GUID_CAP, node->type == NODE_CA ? GUID_TABLE_SIZE : 1);
     wire_put(info, PORT_RESPONSE_TIME, RESPONSE_TIME_CODE);
 }
 

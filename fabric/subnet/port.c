@@ -1,20 +1,40 @@
 #include "fabric/subnet/port.h"
 
+#include <infiniband/verbs.h>
+
 #include "fabric/link/inbox.h"
 #include "fabric/router/survey.h"
 #include "libmadrmpp/wire/packet.h"
 
+#define WELL_KNOWN_SA_GUID UINT64_C(0x0200000000000002)
+
 struct madrmpp_gid port_gid(const struct fabric *fabric, uint32_t port)
 {
-    return madrmpp_gid_make(port_get(fabric, port, PORT_PREFIX), fabric->topology.ports[port].guid);
+    return port_gid_at(fabric, port, 0);
+}
+
+struct madrmpp_gid port_gid_at(const struct fabric *fabric, uint32_t port, uint32_t index)
+{
+    return madrmpp_gid_make(port_get(fabric, port, PORT_PREFIX),
+                            fabric_port_guid(fabric, port, index));
+}
+
+int port_find_gid(const struct fabric *fabric, uint32_t port, const struct madrmpp_gid *gid)
+{
+    const uint64_t guid = madrmpp_gid_guid(gid);
+
+    if (madrmpp_gid_prefix(gid) != port_get(fabric, port, PORT_PREFIX))
+        return -1;
+    if (guid == WELL_KNOWN_SA_GUID && port_get(fabric, port, PORT_CAPABILITIES) & IBV_PORT_SM)
+        return 0;
+    return fabric_guid_index(fabric, port, guid);
 }
 
 bool port_has_gid(const struct fabric *fabric, uint32_t port, const struct madrmpp_gid *gid)
 {
-    const uint64_t prefix = madrmpp_gid_prefix(gid);
-
-    return madrmpp_gid_guid(gid) == fabric->topology.ports[port].guid &&
-           (prefix == port_get(fabric, port, PORT_PREFIX) || prefix == MADRMPP_LINK_LOCAL_PREFIX);
+    return port_find_gid(fabric, port, gid) >= 0 ||
+           (madrmpp_gid_prefix(gid) == MADRMPP_LINK_LOCAL_PREFIX &&
+            fabric_guid_index(fabric, port, madrmpp_gid_guid(gid)) >= 0);
 }
 
 bool pkeys_match(uint16_t one, uint16_t other)

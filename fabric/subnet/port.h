@@ -97,10 +97,14 @@ static inline bool port_is_active(const struct fabric *fabric, uint32_t port)
     return port_get(fabric, port, PORT_STATE) == STATE_ACTIVE;
 }
 
-/* A port has one GID. */
+/* The GID of the port's own GUID, and that at any index. An empty place has only the prefix. */
 struct madrmpp_gid port_gid(const struct fabric *fabric, uint32_t port);
+struct madrmpp_gid port_gid_at(const struct fabric *fabric, uint32_t port, uint32_t index);
 
-/* Under its own prefix or the link-local one. */
+/* Its index in the port's table, or -1. On the SM's port the SA's well-known GID counts as 0. */
+int port_find_gid(const struct fabric *fabric, uint32_t port, const struct madrmpp_gid *gid);
+
+/* Whether the port takes packets for it: under the port's prefix, or the link-local one. */
 bool port_has_gid(const struct fabric *fabric, uint32_t port, const struct madrmpp_gid *gid);
 
 /* The same partition, and at least one of them a full member. */

@@ -16,7 +16,6 @@ enum {
     NODE_DEVICE_ID = WIRE_FIELD(30, 0, 16),
     NODE_LOCAL_PORT = WIRE_FIELD(36, 0, 8),
     NODE_VENDOR_ID = WIRE_FIELD(37, 0, 24),
-    FIRST_GUID = WIRE_FIELD(0, 0, 64),
 };
 
 /* M_Key protection levels. */
@@ -84,15 +83,6 @@ static int node_info(const struct agent_request *request)
     return request->is_set ? UMAD_STATUS_ATTR_NOT_SUPPORTED : 0;
 }
 
-static int guid_info(const struct agent_request *request)
-{
-    memset(request->data, 0, ATTRIBUTE_SIZE);
-    if (request->modifier)
-        return UMAD_STATUS_INVALID_ATTR_VALUE;
-    wire_put(request->data, FIRST_GUID, request->fabric->topology.ports[request->entry_port].guid);
-    return 0;
-}
-
 static int switch_info(const struct agent_request *request)
 {
     static const uint32_t writable[] = {SWITCH_LINEAR_TOP, SWITCH_DEFAULT_PORTS, SWITCH_LIFE_TIME,
@@ -123,7 +113,7 @@ static int answer_attribute(struct agent_request *request, uint16_t attribute)
     case UMAD_SM_ATTR_SWITCH_INFO:
         return switch_info(request);
     case UMAD_SM_ATTR_GUID_INFO:
-        return guid_info(request);
+        return sma_guid_table(request);
     case UMAD_SM_ATTR_PORT_INFO:
         return sma_port_info(request);
     case UMAD_SM_ATTR_MLNX_EXT_PORT_INFO:

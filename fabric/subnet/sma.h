@@ -42,6 +42,7 @@ int pma_answer(const struct agent_request *request, const uint8_t *mad);
 /* Parts of sma_answer. */
 int sma_port_info(struct agent_request *request);
 int sma_vendor_port_info(struct agent_request *request);
+int sma_guid_table(struct agent_request *request);
 int sma_pkey_table(struct agent_request *request);
 int sma_sl_to_vl_table(struct agent_request *request);
 int sma_arbitration_table(struct agent_request *request);

@@ -12,6 +12,7 @@ enum {
 
 enum {
     SL_TO_VL = WIRE_FIELD(0, 0, 64),
+    TABLE_GUID = WIRE_FIELD(0, 0, 64),
     TABLE_WORD = WIRE_FIELD(0, 0, 16)
 };
 
@@ -30,6 +31,26 @@ static bool exchange_words(const struct agent_request *request, uint16_t *words)
         wire_put(word, TABLE_WORD, words[i]);
     }
     return changed;
+}
+
+int sma_guid_table(struct agent_request *request)
+{
+    const struct fabric *fabric = request->fabric;
+    const uint32_t port = end_port_of(fabric, request->entry_port);
+    bool changed = false;
+
+    if (request->modifier)
+        return UMAD_STATUS_INVALID_ATTR_VALUE;
+    for (uint32_t i = 0; i < GUID_TABLE_SIZE; i++) {
+        uint8_t *entry = request->data + i * sizeof(uint64_t);
+
+        if (request->is_set && i && i < port_get(fabric, port, PORT_GUID_CAP))
+            changed |= fabric_set_alias(fabric, port, i, wire_get(entry, TABLE_GUID));
+        wire_put(entry, TABLE_GUID, fabric_port_guid(fabric, port, i));
+    }
+    if (changed)
+        port_raise(fabric, port, PORT_EVENT_GID_CHANGE);
+    return 0;
 }
 
 int sma_pkey_table(struct agent_request *request)

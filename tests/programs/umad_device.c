@@ -1,4 +1,4 @@
-/* What libibumad's users rely on in Linux's umad device. Runs on a host whose port is active. */
+/* What libibumad's users rely on in Linux's umad device. Runs in a subnet with its own prefix. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -198,6 +198,37 @@ START_TEST(an_agent_sends_from_its_own_qp)
 }
 END_TEST
 
+START_TEST(a_grh_needs_gids_from_the_tables)
+{
+    const int agent = umad_register(fd, PLAIN_CLASS, 1, 0, NULL);
+    ib_mad_addr_t *address = umad_get_mad_addr(umad);
+
+    for (int is_link_local = 0; is_link_local <= 1; is_link_local++) {
+        compose(PLAIN_CLASS, UMAD_METHOD_GET, 1, port.base_lid);
+        address->grh_present = 1;
+        address->ib_gid.global.subnet_prefix =
+            is_link_local ? htobe64(MADRMPP_LINK_LOCAL_PREFIX) : port.gid_prefix;
+        address->ib_gid.global.interface_id = port.port_guid;
+        expect_answer(agent, !is_link_local);
+    }
+    address->gid_index = 1;
+    ck_assert(umad_send(fd, agent, umad, MAD_SIZE, 0, 0) < 0 && errno == EINVAL);
+}
+END_TEST
+
+START_TEST(the_cm_class_takes_a_get_only_for_its_class_port_info)
+{
+    const int agent = umad_register(fd, UMAD_CLASS_CM, 2, 0, NULL);
+
+    for (uint16_t attribute = UMAD_ATTR_CLASS_PORT_INFO; attribute <= UMAD_ATTR_NOTICE;
+         attribute++) {
+        compose(UMAD_CLASS_CM, UMAD_METHOD_GET, 1, port.sm_lid);
+        wire_put(mad, MAD_ATTRIBUTE, attribute);
+        expect_answer(agent, attribute == UMAD_ATTR_CLASS_PORT_INFO);
+    }
+}
+END_TEST
+
 START_TEST(a_directed_route_starts_at_its_beginning)
 {
     const int agent = umad_register(fd, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, NULL);
@@ -340,6 +371,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_response_that_waits_keeps_its_tid_for_that_peer);
     tcase_add_test(tests, a_vendor_class_takes_eight_ouis);
     tcase_add_test(tests, an_agent_sends_from_its_own_qp);
+    tcase_add_test(tests, a_grh_needs_gids_from_the_tables);
+    tcase_add_test(tests, the_cm_class_takes_a_get_only_for_its_class_port_info);
     tcase_add_test(tests, a_directed_route_starts_at_its_beginning);
     tcase_add_test(tests, rmpp_runs_while_neither_program_makes_a_call);
     tcase_add_test(tests, a_wait_that_goes_round_libc_still_ends);

@@ -3,7 +3,7 @@
 # shellcheck source=../lib.sh
 source "$(dirname "$0")/../lib.sh"
 
-fat_tree 4 1 1
+fat_tree 4 2 1
 on s1h2 "$BUILD_DIR/tests/programs/umad_device"
 
 madfabric run --host s1h2 --no-umad -- ibstat >/dev/null || fail "sysfs needs no umad access"

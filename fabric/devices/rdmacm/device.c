@@ -22,11 +22,13 @@ static void read_facts(struct rdmacm_port *port)
 
     port->generation = fabric_generation(fabric);
     port->gid = port_gid(fabric, port->index);
+    for (uint32_t i = 0; i < GUID_TABLE_SIZE; i++)
+        port->gid_table[i] = port_gid_at(fabric, port->index, i);
     port->facts = (struct cm_port){
         .ca_guid = node->guid,
-        .gids = &port->gid,
+        .gids = port->gid_table,
         .pkeys = fabric->ports[port->index].pkeys,
-        .gid_count = 1,
+        .gid_count = GUID_TABLE_SIZE,
         .pkey_count = PKEY_TABLE_SIZE,
         .base_lid = port_lid(fabric, port->index),
         .lmc = port_lmc(fabric, port->index),

@@ -65,7 +65,8 @@ struct rdmacm_port {
     uint32_t index;
     uint32_t generation; /* Of the facts. */
     struct cm_port facts;
-    struct madrmpp_gid gid;
+    struct madrmpp_gid gid; /* An ID binds to this one only, but a listener hears them all. */
+    struct madrmpp_gid gid_table[GUID_TABLE_SIZE];
     struct cm_engine *engine;
     struct sa_port sa;
     struct rdmacm_port *next;

@@ -119,14 +119,6 @@ static void show_counter(const struct subject *subject, const struct attribute *
     append(subject, "%" PRIu64, counter_read(subject->fabric, subject->port, attribute->field));
 }
 
-static void show_gid(const struct subject *subject, const struct attribute *attribute)
-{
-    (void)attribute;
-    append_guid(subject, port_get(subject->fabric, subject->port, PORT_PREFIX));
-    append(subject, ":");
-    append_guid(subject, subject->fabric->topology.ports[subject->port].guid);
-}
-
 static const struct attribute of_adapter[] = {
     {"node_type", show_type, NULL, 0},
     {"node_guid", show_node_guid, NULL, 0},
@@ -149,7 +141,6 @@ static const struct attribute of_port[] = {
     {"cap_mask", show_hex, NULL, PORT_CAPABILITIES},
     {"rate", show_rate, NULL, 0},
     {"link_layer", show_link_layer, NULL, 0},
-    {"gids/0", show_gid, NULL, 0},
     {"counters/port_xmit_data", show_counter, NULL, COUNT_SENT_WORDS},
     {"counters/port_xmit_packets", show_counter, NULL, COUNT_SENT_PACKETS},
     {"counters/port_rcv_data", show_counter, NULL, COUNT_RECEIVED_WORDS},
@@ -183,11 +174,27 @@ static bool show(const struct subject *subject, const struct attribute *attribut
     return true;
 }
 
+static bool show_table_entry(const struct subject *subject, const char *name)
+{
+    const struct fabric *fabric = subject->fabric;
+    uint32_t index;
+
+    if (path_skip_numbered(&name, "pkeys/", &index) && index < PKEY_TABLE_SIZE) {
+        append(subject, "0x%04x\n", fabric->ports[subject->port].pkeys[index]);
+    } else if (path_skip_numbered(&name, "gids/", &index) && index < GUID_TABLE_SIZE) {
+        append_guid(subject, port_get(fabric, subject->port, PORT_PREFIX));
+        append(subject, ":");
+        append_guid(subject, fabric_port_guid(fabric, subject->port, index));
+        append(subject, "\n");
+    }
+    return *subject->text && !*name;
+}
+
 bool sysfs_attribute(const struct fabric *fabric, uint32_t node, const char *name,
                      char text[SYSFS_TEXT_SIZE])
 {
     struct subject subject = {fabric, &fabric->topology.nodes[node], NO_INDEX, text};
-    uint32_t number, index;
+    uint32_t number;
 
     *text = '\0';
     if (!path_skip_numbered(&name, "ports/", &number) || !path_skip(&name, "/"))
@@ -195,10 +202,5 @@ bool sysfs_attribute(const struct fabric *fabric, uint32_t node, const char *nam
     if (!number || number > subject.node->port_count)
         return false;
     subject.port = subject.node->first_port + number;
-    if (!path_skip_numbered(&name, "pkeys/", &index))
-        return show(&subject, of_port, name);
-    if (*name || index >= PKEY_TABLE_SIZE)
-        return false;
-    append(&subject, "0x%04x\n", fabric->ports[subject.port].pkeys[index]);
-    return true;
+    return show_table_entry(&subject, name) || show(&subject, of_port, name);
 }

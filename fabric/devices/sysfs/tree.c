@@ -113,6 +113,8 @@ static void add_port(struct tree *tree, const char *adapter_name, uint32_t adapt
         add(tree, "", ADAPTER_FOLDER "ports/%u/%s", adapter, number, name);
     for (uint32_t i = 0; i < PKEY_TABLE_SIZE; i++)
         add(tree, "", ADAPTER_FOLDER "ports/%u/pkeys/%u", adapter, number, i);
+    for (uint32_t i = 0; i < GUID_TABLE_SIZE; i++)
+        add(tree, "", ADAPTER_FOLDER "ports/%u/gids/%u", adapter, number, i);
     snprintf(number_text, sizeof number_text, "%u", number);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         add(tree, adapter_name, "sys/class/infiniband_mad/%s%u/ibdev", kinds[i], umad);

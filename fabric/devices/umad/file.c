@@ -99,7 +99,8 @@ static bool is_valid_address(const struct umad_file *file, const struct madrmpp_
         return false;
     if (!address->has_grh)
         return !fabric_is_roce(file->device->endpoint.fabric, file->port);
-    return !address->gid_index && address->flow_label <= MADRMPP_FLOW_LABEL_MAX;
+    return fabric_port_guid(file->device->endpoint.fabric, file->port, address->gid_index) &&
+           address->flow_label <= MADRMPP_FLOW_LABEL_MAX;
 }
 
 static int send_locked(struct umad_file *file, const ib_user_mad_t *header, uint8_t *mad,

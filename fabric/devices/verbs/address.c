@@ -10,9 +10,14 @@ enum {
 
 bool address_is_valid(struct ibv_context *context, const struct ibv_ah_attr *attributes)
 {
-    return !context_of(context)->adapter->carrier &&
-           context_port(context, attributes->port_num) != NO_INDEX &&
-           !(attributes->is_global && attributes->grh.sgid_index);
+    const struct adapter *adapter = context_of(context)->adapter;
+    const uint32_t port = context_port(context, attributes->port_num);
+
+    if (adapter->carrier || port == NO_INDEX)
+        return false;
+    return attributes->is_global
+               ? fabric_port_guid(adapter_fabric(adapter), port, attributes->grh.sgid_index)
+               : !fabric_is_roce(adapter_fabric(adapter), port);
 }
 
 struct madrmpp_address address_from(const struct ibv_ah_attr *attributes)
@@ -22,6 +27,7 @@ struct madrmpp_address address_from(const struct ibv_ah_attr *attributes)
         .sl = attributes->sl & MAX_SL,
         .path_bits = attributes->src_path_bits,
         .has_grh = attributes->is_global,
+        .gid_index = attributes->grh.sgid_index,
         .hop_limit = attributes->grh.hop_limit,
         .tclass = attributes->grh.traffic_class,
         .flow_label = attributes->grh.flow_label & FLOW_LABEL_MASK,
@@ -70,7 +76,7 @@ int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port_number, struct
                         struct ibv_grh *grh, struct ibv_ah_attr *attributes)
 {
     const uint8_t *bytes = (const uint8_t *)grh;
-    union ibv_gid own;
+    const uint32_t port = context_port(context, port_number);
 
     *attributes = (struct ibv_ah_attr){.dlid = wc->slid,
                                        .sl = wc->sl,
@@ -78,13 +84,19 @@ int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port_number, struct
                                        .port_num = port_number};
     if (!(wc->wc_flags & IBV_WC_GRH))
         return 0;
-    if (ibv_query_gid(context, port_number, 0, &own) ||
-        verbs_status(own.global.interface_id == grh->dgid.global.interface_id ? 0 : -EINVAL))
+
+    const int index = port == NO_INDEX
+                          ? -1
+                          : fabric_guid_index(adapter_fabric(context_of(context)->adapter), port,
+                                              be64toh(grh->dgid.global.interface_id));
+
+    if (verbs_status(index < 0 ? -EINVAL : 0))
         return -1;
     attributes->is_global = true;
     attributes->grh = (struct ibv_global_route){
         .dgid = grh->sgid,
         .flow_label = wire_get32(bytes, GRH_FLOW_LABEL),
+        .sgid_index = (uint8_t)index,
         .hop_limit = wire_get8(bytes, GRH_HOP_LIMIT),
         .traffic_class = wire_get8(bytes, GRH_TCLASS),
     };

@@ -131,7 +131,7 @@ static int query_port(struct ibv_context *context, uint8_t number, struct ibv_po
         .state = wire_get8(info, PORT_STATE),
         .max_mtu = wire_get8(info, PORT_MTU_CAP),
         .active_mtu = wire_get8(info, PORT_NEIGHBOR_MTU),
-        .gid_tbl_len = 1,
+        .gid_tbl_len = GUID_TABLE_SIZE,
         .port_cap_flags = wire_get32(info, PORT_CAPABILITIES),
         .max_msg_sz = MAX_MESSAGE,
         .bad_pkey_cntr = wire_get16(info, PORT_P_KEY_VIOLATIONS),
@@ -171,12 +171,15 @@ int _ibv_query_gid_ex(struct ibv_context *context, uint32_t number, uint32_t ind
 
     if (!fabric)
         return errno;
-    if (index || flags || size < sizeof(*entry))
+    if (index >= GUID_TABLE_SIZE || flags || size < sizeof(*entry))
         return verbs_status(-EINVAL);
+    if (!fabric_port_guid(fabric, port, index))
+        return verbs_status(-ENODATA);
 
-    const struct madrmpp_gid gid = port_gid(fabric, port);
+    const struct madrmpp_gid gid = port_gid_at(fabric, port, index);
 
-    *entry = (struct ibv_gid_entry){.port_num = number, .gid_type = IBV_GID_TYPE_IB};
+    *entry =
+        (struct ibv_gid_entry){.gid_index = index, .port_num = number, .gid_type = IBV_GID_TYPE_IB};
     memcpy(entry->gid.raw, gid.raw, sizeof(gid.raw));
     return 0;
 }
@@ -186,20 +189,30 @@ ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *
 {
     struct ibv_device_attr device = {0};
     int error = ibv_query_device(context, &device);
+    size_t count = 0;
 
-    if (!error && room < device.phys_port_cnt)
-        error = EINVAL;
-    for (uint32_t i = 0; !error && i < device.phys_port_cnt; i++)
-        error =
-            _ibv_query_gid_ex(context, i + 1, 0, (void *)((char *)entries + i * size), flags, size);
-    return error ? -error : device.phys_port_cnt;
+    for (uint32_t i = 0; !error && i < device.phys_port_cnt * (uint32_t)GUID_TABLE_SIZE; i++) {
+        struct ibv_gid_entry entry;
+
+        error = _ibv_query_gid_ex(context, i / GUID_TABLE_SIZE + 1, i % GUID_TABLE_SIZE, &entry,
+                                  flags, size);
+        if (error == ENODATA)
+            error = 0;
+        else if (!error && count == room)
+            error = EINVAL;
+        else if (!error)
+            copy_out((char *)entries + count++ * size, size, &entry, sizeof(entry));
+    }
+    return error ? -error : (ssize_t)count;
 }
 
 int ibv_query_gid(struct ibv_context *context, uint8_t number, int index, union ibv_gid *gid)
 {
     struct ibv_gid_entry entry = {0};
+    const int error = ibv_query_gid_ex(context, number, (uint32_t)index, &entry, 0);
 
-    if (ibv_query_gid_ex(context, number, (uint32_t)index, &entry, 0))
+    /* An empty place reads as zeros. */
+    if (error && error != ENODATA)
         return -1;
     *gid = entry.gid;
     return 0;

@@ -39,9 +39,10 @@ static bool same_address(const struct madrmpp_address *one, const struct madrmpp
 {
     return one->qpn == other->qpn && one->lid == other->lid && one->sl == other->sl &&
            one->path_bits == other->path_bits && one->has_grh == other->has_grh &&
-           (!one->has_grh || (one->hop_limit == other->hop_limit && one->tclass == other->tclass &&
-                              one->flow_label == other->flow_label &&
-                              !memcmp(&one->gid, &other->gid, sizeof(one->gid))));
+           (!one->has_grh ||
+            (one->gid_index == other->gid_index && one->hop_limit == other->hop_limit &&
+             one->tclass == other->tclass && one->flow_label == other->flow_label &&
+             !memcmp(&one->gid, &other->gid, sizeof(one->gid))));
 }
 
 static bool is_multicast(const struct route *route)
