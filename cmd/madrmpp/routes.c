@@ -24,7 +24,7 @@ struct style {
         const char *source, *slid, *destination, *dlid, *hops;
     } ends;
     struct {
-        const char *first, *next, *lid, *port, *end;
+        const char *first, *next, *lid, *port, *guid, *end; /* guid may be NULL. */
     } hop;
     struct {
         const char *complete, *broken, *hidden;
@@ -37,7 +37,7 @@ static const struct style styles[] = {
         .quoting = QUOTE_NOTHING,
         .list = {"", "", ""},
         .ends = {"", " (LID ", ") to ", " (LID ", "):"},
-        .hop = {" ", ", ", " (LID ", ") port ", ""},
+        .hop = {" ", ", ", " (LID ", ") port ", NULL, ""},
         .result = {"\n", " [broken]\n", " [hidden]\n"},
     },
     {
@@ -45,7 +45,8 @@ static const struct style styles[] = {
         .list = {"[\n", ",\n", "\n]\n"},
         .ends = {"{\"slid_name\": ", ", \"slid\": ", ", \"dlid_name\": ", ", \"dlid\": ",
                  ", \"hops\": ["},
-        .hop = {"{\"name\": ", ", {\"name\": ", ", \"lid\": ", ", \"out_port\": ", "}"},
+        .hop = {"{\"name\": ", ", {\"name\": ", ", \"lid\": ", ", \"out_port\": ",
+                ", \"port_guid\": \"0x", "\"}"},
         .result = {"], \"result\": \"complete\"}", "], \"result\": \"broken\"}",
                    "], \"result\": \"hidden\"}"},
     },
@@ -57,7 +58,7 @@ struct listing {
     const struct style *style;
     int timeout_ms;
 
-    uint64_t port_guids[ENDS];
+    struct madrmpp_sa_table matches[ENDS]; /* A host may have several ports. */
     struct names names;
     struct routes routes;
     uint64_t lines, hidden;
@@ -108,19 +109,21 @@ static int parse_options(struct listing *listing, int argc, char **argv)
 static bool is_chosen(const struct listing *listing, size_t end, size_t index)
 {
     const struct madrmpp_node_record *node = &listing->routes.nodes[index];
+    const struct madrmpp_node_record *matches = listing->matches[end].records;
+    bool is_named = !listing->ends[end];
 
-    return node->node_type != MADRMPP_NODE_SWITCH &&
-           (!listing->ends[end] || node->port_guid == listing->port_guids[end]);
+    for (size_t i = 0; i < listing->matches[end].count; i++)
+        is_named |= matches[i].port_guid == node->port_guid;
+    return is_named && node->node_type != MADRMPP_NODE_SWITCH;
 }
 
 static int choose_end(struct listing *listing, struct madrmpp_sa *sa, size_t end)
 {
-    struct endpoint endpoint;
-    const int status = find_endpoint_within(sa, listing->ends[end], listing->timeout_ms, &endpoint);
+    const int error =
+        madrmpp_sa_find_nodes(sa, listing->ends[end], listing->timeout_ms, &listing->matches[end]);
 
-    if (status)
-        return status;
-    listing->port_guids[end] = madrmpp_gid_guid(&endpoint.gid);
+    if (error)
+        return cli_fail("cannot look up '%s': %s", listing->ends[end], madrmpp_strerror(error));
     for (size_t i = 0; i < listing->routes.count; i++)
         if (is_chosen(listing, end, i))
             return EXIT_SUCCESS;
@@ -147,6 +150,9 @@ static void print_hops(const struct listing *listing, const struct route *route)
         at = put_name(at, listing, node);
         at = put_short_decimal(stpcpy(at, style->hop.lid), listing->routes.nodes[node].lid);
         at = put_short_decimal(stpcpy(at, style->hop.port), route->hops[i].out_port);
+        if (style->hop.guid)
+            at = put_hex(stpcpy(at, style->hop.guid), listing->routes.nodes[node].port_guid, 16,
+                         false);
         output_end(stpcpy(at, style->hop.end));
     }
 }
@@ -217,6 +223,8 @@ static int run(int argc, char **argv)
     madrmpp_sa_close(sa);
     if (!status)
         status = print_routes(&listing);
+    free(listing.matches[SOURCE].records);
+    free(listing.matches[DESTINATION].records);
     routes_free(&listing.routes);
     names_free(&listing.names);
     return status;
@@ -231,7 +239,7 @@ const struct cli_command routes_command = {
         "Prints a line for each source port and destination LID in this subnet, always in the\n"
         "same order, so that diff shows which routes have changed.\n"
         "\n"
-        "  --from SRC, --to DST   only this port: a name, LID, GUID or GID\n"
+        "  --from SRC, --to DST   only this host or port: a name, LID, GUID or GID\n"
         "  --format FORMAT    text or json\n"
         "  --node-name-map FILE   names for nodes, by GUID\n"
         "  -t, --timeout MS   give up after this much silence (default: 4000)\n" PORT_OPTIONS_HELP,

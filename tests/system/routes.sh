@@ -19,13 +19,14 @@ agrees_with_ibtracert() {
     done <pairs
 }
 
-madfabric generate fat-tree --hosts 40 | sed 's/"s1h9"/"s1h9 \\\x1b[0m"/' >fabric.topo
+madfabric generate fat-tree --hosts 40 | sed 's/"s1h9"/"s1h9 \\\x1b[0m"/; s/"s1h1\([01]\)"/"twin mlx5_\1"/' >fabric.topo
 madfabric up --lmc 1 fabric.topo
 routes >before
 expect_equal "lines" "$(wc -l <before)" $((40 * 39 * 2))
 expect_equal "complete routes" \
     "$(routes --format json | jq 'map(select(.result == "complete")) | length')" $((40 * 39 * 2))
 expect_equal "raw escapes" "$(grep -c $'\e' before || true)" 0
+expect_equal "routes from two adapters" "$(routes --from twin --to s1h3 | wc -l)" 4
 agrees_with_ibtracert s1h2 s1h3
 agrees_with_ibtracert s1h2 s1h40
 
@@ -43,7 +44,7 @@ madfabric link up --wait s1h40 1
 agrees_with_ibtracert s1h40 s1h2
 
 expect_error "not a host's" routes --to s1leaf1
-expect_error "unknown host" routes --from nosuch
+expect_error "cannot look up .nosuch" routes --from nosuch
 expect_error "its own link is down" madfabric link down --wait s1h1 1
 madfabric down
 
