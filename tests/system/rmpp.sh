@@ -148,9 +148,10 @@ for server in ours kernel wrapped; do
     wait $! || true
 done
 
-madfabric run --host s1h3 -- "$BUILD_DIR/docs/examples/echo" &
+madfabric run --host s1h3 -- "$BUILD_DIR/docs/examples/echo" >echo.log &
+eventually grep -qs serving echo.log
 expect_equal "the example" \
-    "$(on s1h2 "$BUILD_DIR/docs/examples/echo" "$(host_field s1h3 lid)" "$(seq 999)")" "$(seq 999)"
+    "$(on s1h2 "$BUILD_DIR/docs/examples/echo" "$(host_field s1h3 gid)" "$(seq 999)")" "$(seq 999)"
 
 madfabric fault --class 0x30 --drop 0.05 --duplicate 0.05 --reorder 0.05 --seed 1
 rm copy
