@@ -5,12 +5,23 @@
 _madrmpp_offer() {
     local word
     while IFS= read -r word; do
-        [[ $word == "${COMP_WORDS[COMP_CWORD]}"* ]] && COMPREPLY+=("$(printf %q "$word")")
+        printf -v word %q "$word"
+        [[ $word == "${COMP_WORDS[COMP_CWORD]}"* ]] && COMPREPLY+=("$word")
     done
 }
 
+# On an adapter, or inside madfabric run, the SA knows the hosts. Otherwise the fabric does.
 _madrmpp_hosts() {
-    madfabric hosts 2>/dev/null | sed -En '2,$s/( +[^ ]+){5}$//p' | uniq
+    local records
+    if [[ ${1##*/} == madrmpp ]] && records=$("$1" sa --timeout 500 --list); then
+        sed -En 's/^ *[0-9]+ +"([^ "]+).*/\1/p' <<<"$records" | sort -u
+    else
+        madfabric hosts | sed -En '2,$s/( +[^ ]+){5}$//p' | uniq
+    fi
+}
+
+_madrmpp_formats() {
+    "$1" "$2" --help | grep -e --format | grep -owE 'text|table|json|csv|dot' | sort -u
 }
 
 _madrmpp_words() {
@@ -18,20 +29,32 @@ _madrmpp_words() {
     if ((COMP_CWORD == 1)); then
         "$program" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p'
     elif [[ $current == -* ]]; then
-        "$program" "$command" --help | grep -oE -- '--[a-zA-Z][a-zA-Z_-]*' | sort -u
+        "$program" "$command" --help | grep -oE -- '--[a-zA-Z][a-zA-Z0-9_-]*' | sort -u
     else
-        case $command,$previous in
-        rmpp,rmpp) printf '%s\n' send recv ;;
-        cm,cm) printf '%s\n' listen connect ;;
-        link,link) printf '%s\n' down up ;;
-        generate,generate) echo fat-tree ;;
-        *,--host | *,--to | link,down | link,up | path,[!-]*) _madrmpp_hosts ;;
+        case $command,${COMP_WORDS[2]},$previous in
+        rmpp,*,rmpp) printf '%s\n' send recv ;;
+        cm,*,cm) printf '%s\n' listen connect ;;
+        link,*,link) printf '%s\n' down up ;;
+        generate,*,generate) echo fat-tree ;;
+        *,--format) _madrmpp_formats "$program" "$command" ;;
+        *,--route) printf '%s\n' any own kernel ;;
+        *,--host | *,--from | *,--to | link,*,down | link,*,up | *,--wait | path,*,[!-]* | \
+            *,--explain | *,--all | cm,connect,connect | cm,connect,[0-9]*)
+            _madrmpp_hosts "$program"
+            ;;
         esac
     fi
 }
 
 _madrmpp_complete() {
+    local i
     COMPREPLY=()
+    for ((i = 2; i < COMP_CWORD; i++)); do
+        [[ ${1##*/},${COMP_WORDS[i]} == madfabric,-- ]] || continue
+        # The rest is another command's line, which the bash-completion package can complete.
+        ! declare -F _command_offset >/dev/null || _command_offset $((i + 1))
+        return
+    done
     _madrmpp_offer < <(_madrmpp_words "$@" 2>/dev/null)
 }
 

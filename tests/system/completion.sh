@@ -17,6 +17,11 @@ madfabric generate fat-tree --hosts 3 | sed 's/"s1h3"/"s$(>ran)"/' | madfabric u
 expect_equal "commands" "$(offers madfabric st)" status
 expect_equal "options" "$(offers madfabric up --no-p)" --no-plugin
 expect_equal "madrmpp's options" "$(offers madrmpp path --exp)" --explain
-expect_equal "hosts" "$(offers madrmpp path s1)" "s1h1 s1h2"
+expect_equal "hosts" "$(offers madfabric link down s1)" "s1h1 s1h2"
+expect_equal "hosts from the SA" \
+    "$(on s1h2 bash -c "source '$SOURCE_DIR/cmd/completion.sh'
+        $(declare -f offers); offers madrmpp routes --to s1")" "s1h1 s1h2"
+expect_equal "formats" "$(offers madfabric inspect --format '')" "dot json text"
+expect_equal "after --" "$(offers madfabric run --host s1h2 -- ls --h)" ""
 expect_equal "an odd name" "$(offers madfabric run --host s)" 's1h1 s1h2 s\$\(\>ran\)'
 [[ ! -e ran ]] || fail "a host's name was run"
