@@ -159,7 +159,7 @@ static void located_offer(struct madrmpp_connection *connection, int status,
         answer = CM_APR_UNSUPPORTED;
 
     if (answer || connection->qp)
-        alternate_answer(connection, answer, (struct cm_data){0});
+        alternate_answer(connection, answer, NO_DATA);
     else
         connection->owes_alternate_answer = true;
     if (answer)

@@ -1,9 +1,5 @@
-/* A connection, from its peer's first answer to its end, on either route. */
+/* What the caller does to a connection, on either route. */
 #include "cm_router/handle.h"
-
-enum {
-    MOST_RETRIES = 7, /* For RNR, this means forever. */
-};
 
 struct madrmpp_connection *connection_make(struct madrmpp_cm *cm)
 {
@@ -23,8 +19,7 @@ struct madrmpp_connection *connection_make(struct madrmpp_cm *cm)
 
 static struct cm_data data_of(const struct madrmpp_cm_params *params)
 {
-    return params ? (struct cm_data){params->private_data, params->private_size}
-                  : (struct cm_data){0};
+    return params ? (struct cm_data){params->private_data, params->private_size} : NO_DATA;
 }
 
 int connection_adopt(struct madrmpp_connection *connection, const struct madrmpp_cm_params *params,
@@ -32,7 +27,8 @@ int connection_adopt(struct madrmpp_connection *connection, const struct madrmpp
 {
     const bool limited = params->has_limits;
 
-    if (limited && (params->retry_count > MOST_RETRIES || params->rnr_retry_count > MOST_RETRIES))
+    if (limited &&
+        (params->retry_count > CM_MOST_RETRIES || params->rnr_retry_count > CM_MOST_RETRIES))
         return -EINVAL;
     if (limited) {
         connection->responder_resources =
@@ -46,15 +42,15 @@ int connection_adopt(struct madrmpp_connection *connection, const struct madrmpp
         .qkey = params->qkey,
         .responder_resources = connection->responder_resources,
         .initiator_depth = connection->initiator_depth,
-        .retry_count = limited ? params->retry_count : MOST_RETRIES,
-        .rnr_retry_count = limited ? params->rnr_retry_count : MOST_RETRIES,
+        .retry_count = limited ? params->retry_count : CM_MOST_RETRIES,
+        .rnr_retry_count = limited ? params->rnr_retry_count : CM_MOST_RETRIES,
         .srq = params->qp ? params->qp->srq != NULL : params->srq,
         .data = data_of(params),
     };
     return params->qp && connection->qp_type != IBV_QPT_UD ? qp_watch(connection, params->qp) : 0;
 }
 
-static void wind_up(struct madrmpp_connection *connection)
+void connection_wind_up(struct madrmpp_connection *connection)
 {
     lookup_cancel(connection);
     attempt_end(connection);
@@ -68,7 +64,7 @@ void madrmpp_cm_release(struct madrmpp_connection *connection)
 {
     if (!connection)
         return;
-    wind_up(connection);
+    connection_wind_up(connection);
     events_drop(connection);
     if (connection->link)
         connection->cm->calls->release(connection);
@@ -87,135 +83,14 @@ void connection_conclude(struct madrmpp_connection *connection, enum madrmpp_cm_
     /* A QP that never got a reply is still in INIT, and can try again. */
     if (connection->phase != PHASE_CONNECTING && connection->phase != PHASE_DISCONNECTING)
         qp_stop(connection);
-    wind_up(connection);
+    connection_wind_up(connection);
     event_report(connection, type, error, message);
 }
 
-/* For a fault at this end. Letting go of the route's state tells the peer. */
-static void abandon(struct madrmpp_connection *connection, int error)
-{
-    /* The peer was quicker, and the event that says so is on its way. */
-    if (error == -ENOTCONN)
-        return;
-    connection->cm->calls->release(connection);
-    connection->link = NULL;
-    connection_conclude(connection, MADRMPP_CM_FAILED, error, NULL);
-}
-
-static void become_established(struct madrmpp_connection *connection,
-                               const struct cm_message *message)
+void connection_establish(struct madrmpp_connection *connection, const struct cm_message *message)
 {
     connection->phase = PHASE_ESTABLISHED;
     event_report(connection, MADRMPP_CM_ESTABLISHED, 0, message);
-}
-
-static void hear_reply(struct madrmpp_connection *connection, const struct cm_message *rep)
-{
-    int error;
-
-    attempt_end(connection);
-    connection->phase = PHASE_REPLIED;
-    connection->responder_resources =
-        at_most(connection->responder_resources, rep->initiator_depth);
-    connection->initiator_depth = at_most(connection->initiator_depth, rep->responder_resources);
-    if (!connection->qp)
-        event_report(connection, MADRMPP_CM_REPLY, 0, rep);
-    else if ((error = qp_move(connection, IBV_QPS_INIT)) ||
-             (error = qp_move(connection, IBV_QPS_RTR)) ||
-             (error = qp_move(connection, IBV_QPS_RTS)) ||
-             (error = connection->cm->calls->ready(connection, data_of(NULL))))
-        abandon(connection, error);
-    else
-        become_established(connection, rep);
-}
-
-static void hear_established(struct madrmpp_connection *connection, const struct cm_message *rtu)
-{
-    if (connection->phase != PHASE_ACCEPTED)
-        return;
-
-    const int error = qp_move(connection, IBV_QPS_RTS);
-    if (error && error != -ENOTCONN)
-        abandon(connection, error);
-    else
-        become_established(connection, rtu);
-}
-
-static void hear_disconnect_request(struct madrmpp_connection *connection,
-                                    const struct cm_message *dreq)
-{
-    if (connection->qp) {
-        qp_stop(connection);
-        wind_up(connection);
-        event_report(connection, MADRMPP_CM_DISCONNECTED, 0, dreq);
-        connection->cm->calls->disconnect(connection, data_of(NULL));
-    } else {
-        connection->phase = PHASE_DISCONNECT_REQUESTED;
-        event_report(connection, MADRMPP_CM_DISCONNECT_REQUEST, 0, dreq);
-    }
-}
-
-static void hear_silence(struct madrmpp_connection *connection)
-{
-    /* The router that the cached paths name may be what died. */
-    if (connection->attempt)
-        lookup_forget(connection->cm, &connection->attempt->wish.dgid);
-    connection_conclude(connection, MADRMPP_CM_FAILED,
-                        connection->was_delayed ? MADRMPP_ERR_UNDECIDED : MADRMPP_ERR_NO_ANSWER,
-                        NULL);
-}
-
-void connection_hear(struct madrmpp_connection *connection, enum cm_event_type type,
-                     const struct cm_message *message)
-{
-    if (connection->phase == PHASE_ENDED)
-        return;
-    switch (type) {
-    case CM_EVENT_REQUEST:
-        listener_hear_request(connection, message);
-        break;
-    case CM_EVENT_REPLY:
-        hear_reply(connection, message);
-        break;
-    case CM_EVENT_DELAYED:
-        connection->was_delayed = true;
-        event_report(connection, MADRMPP_CM_DELAYED, 0, message);
-        break;
-    case CM_EVENT_ESTABLISHED:
-        hear_established(connection, message);
-        break;
-    case CM_EVENT_ALTERNATE_REQUEST:
-        alternate_hear_request(connection, message);
-        break;
-    case CM_EVENT_ALTERNATE_REPLY:
-        alternate_hear_reply(connection, message);
-        break;
-    case CM_EVENT_DISCONNECT_REQUEST:
-        hear_disconnect_request(connection, message);
-        break;
-    case CM_EVENT_DISCONNECTED:
-        connection_conclude(connection, MADRMPP_CM_DISCONNECTED,
-                            message ? 0 : MADRMPP_ERR_NO_ANSWER, message);
-        break;
-    case CM_EVENT_REJECTED:
-        if (!attempt_retry(connection, message))
-            connection_conclude(connection, MADRMPP_CM_FAILED,
-                                refusal_error(MADRMPP_ERR_REJECTED, message->reason), message);
-        break;
-    case CM_EVENT_TIMED_OUT:
-        hear_silence(connection);
-        break;
-    case CM_EVENT_LOOKUP_REPLY:
-        if (message->status)
-            connection_conclude(connection, MADRMPP_CM_FAILED,
-                                refusal_error(MADRMPP_ERR_LOOKUP_REFUSED, message->status),
-                                message);
-        else
-            connection_conclude(connection, MADRMPP_CM_FOUND, 0, message);
-        break;
-    case CM_EVENT_TIMEWAIT_OVER:
-        break;
-    }
 }
 
 static int accept_request(struct madrmpp_connection *connection,
@@ -256,7 +131,7 @@ int madrmpp_cm_accept(struct madrmpp_connection *connection, const struct madrmp
 
     const int error = connection->cm->calls->ready(connection, data_of(params));
     if (!error)
-        become_established(connection, NULL);
+        connection_establish(connection, NULL);
     return error;
 }
 
@@ -275,7 +150,7 @@ int madrmpp_cm_reject(struct madrmpp_connection *connection, const void *private
 
     const int error = connection->cm->calls->reject(connection, data);
     if (!error)
-        wind_up(connection);
+        connection_wind_up(connection);
     return error;
 }
 

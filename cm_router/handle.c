@@ -43,6 +43,7 @@ static int read_device(struct madrmpp_cm *cm)
     cm->facts = (struct cm_port){
         .ca_guid = be64toh(device.node_guid),
         .gids = cm->gids,
+        .gid_is_roce_v1 = cm->gid_is_roce_v1,
         .pkeys = cm->port.pkeys,
         .number = cm->port.number,
         .ack_delay = device.local_ca_ack_delay,
@@ -54,7 +55,6 @@ static int read_device(struct madrmpp_cm *cm)
 void handle_read_port(struct madrmpp_cm *cm)
 {
     struct ibv_port_attr port;
-    union ibv_gid gid;
 
     cm->facts.pkey_count = cm->port.pkey_count;
     cm->facts.base_lid = cm->port.lid;
@@ -62,11 +62,16 @@ void handle_read_port(struct madrmpp_cm *cm)
     if (ibv_query_port(cm->verbs, cm->port.number, &port))
         return;
     cm->facts.mtu = (uint8_t)port.active_mtu;
-    cm->facts.gid_count = (uint16_t)(port.gid_tbl_len < MAX_GIDS ? port.gid_tbl_len : MAX_GIDS);
-    for (int i = 0; i < cm->facts.gid_count; i++) {
-        if (ibv_query_gid(cm->verbs, cm->port.number, i, &gid))
-            memset(&gid, 0, sizeof gid);
-        memcpy(&cm->gids[i], &gid, sizeof gid);
+    cm->facts.gid_count = 0;
+    for (uint16_t i = 0; i < MAX_GIDS && i < port.gid_tbl_len; i++) {
+        struct ibv_gid_entry entry;
+
+        if (ibv_query_gid_ex(cm->verbs, cm->port.number, i, &entry, 0))
+            entry = (struct ibv_gid_entry){0};
+        else
+            cm->facts.gid_count = i + 1;
+        memcpy(&cm->gids[i], &entry.gid, sizeof entry.gid);
+        cm->gid_is_roce_v1[i] = entry.gid_type == IBV_GID_TYPE_ROCE_V1;
     }
 }
 

@@ -18,7 +18,7 @@
 #include "libmadrmpp/timers.h"
 
 enum {
-    MAX_GIDS = 32
+    MAX_GIDS = 256 /* An index has eight bits. */
 };
 
 /* The kernel lets a listener reject only as an application, so ours proposes an MTU in the REJ's
@@ -60,6 +60,7 @@ struct madrmpp_cm {
     struct madrmpp_port port;
     struct cm_port facts;
     struct madrmpp_gid gids[MAX_GIDS];
+    bool gid_is_roce_v1[MAX_GIDS];
     uint8_t max_responder_resources;
     uint8_t max_initiator_depth;
     struct ibv_context *verbs;
@@ -155,11 +156,6 @@ static inline uint64_t full_service_id(uint64_t service_id)
     return service_id <= UINT16_MAX ? MADRMPP_SERVICE_IB(service_id) : service_id;
 }
 
-static inline uint8_t at_most(uint8_t value, uint8_t limit)
-{
-    return value < limit ? value : limit;
-}
-
 /* The error for a refusal's code, from the first of its range. */
 static inline int refusal_error(int first, uint16_t code)
 {
@@ -187,10 +183,16 @@ void events_drop(struct madrmpp_connection *connection);
 struct madrmpp_connection *connection_make(struct madrmpp_cm *cm);
 int connection_adopt(struct madrmpp_connection *connection, const struct madrmpp_cm_params *params,
                      struct cm_offer *offer);
-void connection_hear(struct madrmpp_connection *connection, enum cm_event_type type,
-                     const struct cm_message *message);
+void connection_establish(struct madrmpp_connection *connection, const struct cm_message *message);
 void connection_conclude(struct madrmpp_connection *connection, enum madrmpp_cm_event_type type,
                          int error, const struct cm_message *message);
+
+/* Ends it with no event. */
+void connection_wind_up(struct madrmpp_connection *connection);
+
+/* hear.c */
+void connection_hear(struct madrmpp_connection *connection, enum cm_event_type type,
+                     const struct cm_message *message);
 
 /* qp.c. These do nothing for a connection whose caller drives the QP. */
 int qp_watch(struct madrmpp_connection *connection, struct ibv_qp *qp);

@@ -5,7 +5,8 @@
 #include <madrmpp/cm.h>
 
 enum {
-    IP_HEADER_SIZE = 36
+    IP_HEADER_SIZE = 36,
+    FLOW_INFO_TCLASS_SHIFT = 20, /* In an IPv6 or AF_IB socket address. */
 };
 
 static inline uint64_t service_space(uint64_t service_id)

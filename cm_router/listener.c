@@ -75,7 +75,7 @@ static void located_alternate(struct madrmpp_connection *connection, int status,
         present(connection);
         return;
     }
-    cm_reject(connection->link, CM_REJ_BAD_ALTERNATE_LABEL, (struct cm_data){0}, clock_now());
+    cm_reject(connection->link, CM_REJ_BAD_ALTERNATE_LABEL, NO_DATA, clock_now());
     madrmpp_cm_release(connection);
 }
 

@@ -9,6 +9,7 @@ cm_router_libcm_la_SOURCES = \
 	cm_router/flow_path.h \
 	cm_router/handle.c \
 	cm_router/handle.h \
+	cm_router/hear.c \
 	cm_router/kernel_events.c \
 	cm_router/kernel_route.c \
 	cm_router/kernel_route.h \
@@ -30,10 +31,12 @@ cm_router_libcmengine_la_SOURCES = \
 	cm_router/engine/index.c \
 	cm_router/engine/index.h \
 	cm_router/engine/lifetime.c \
+	cm_router/engine/listeners.c \
 	cm_router/engine/memory.c \
 	cm_router/engine/migration.c \
 	cm_router/engine/passive.c \
 	cm_router/engine/paths.c \
+	cm_router/engine/qp_attr.c \
 	cm_router/engine/refusal.c \
 	cm_router/engine/state.h \
 	cm_router/engine/window.c \

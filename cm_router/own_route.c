@@ -12,6 +12,9 @@ enum {
     ETHERNET_PACKET_LIFE = 16,
 };
 
+#define FIRST_PAUSE (16 * MICROSECOND)
+#define LAST_PAUSE (256 * MICROSECOND)
+
 struct own_route {
     struct madrmpp_agent *agent;
     struct cm_engine *engine;
@@ -22,13 +25,20 @@ static struct own_route *route_of(const struct madrmpp_cm *cm)
     return cm->route;
 }
 
+/* Linux refuses a MAD while one with its TID is still leaving, as an MRA may be before its REP. */
 static void send_mad(void *host, const uint8_t mad[MAD_SIZE], const struct madrmpp_address *to)
 {
     const struct madrmpp_cm *cm = host;
     const struct madrmpp_message message = {.peer = *to, .mad = mad, .length = MAD_SIZE};
 
     handle_trace(cm, true, wire_get16(mad, MAD_ATTRIBUTE), mad);
-    madrmpp_agent_send(route_of(cm)->agent, &message, NULL);
+    for (uint64_t pause = FIRST_PAUSE;
+         madrmpp_agent_send(route_of(cm)->agent, &message, NULL) == -EINVAL && pause <= LAST_PAUSE;
+         pause *= 4) {
+        const struct timespec time = clock_timespec(pause);
+
+        nanosleep(&time, NULL);
+    }
 }
 
 static struct madrmpp_connection *admit(struct madrmpp_listener *listener,
@@ -41,8 +51,7 @@ static struct madrmpp_connection *admit(struct madrmpp_listener *listener,
         cm_set_context(link, connection);
         return connection;
     }
-    cm_reject(link, suits ? CM_REJ_NO_RESOURCES : CM_REJ_BAD_TRANSPORT, (struct cm_data){0},
-              clock_now());
+    cm_reject(link, suits ? CM_REJ_NO_RESOURCES : CM_REJ_BAD_TRANSPORT, NO_DATA, clock_now());
     cm_release(link, clock_now());
     return NULL;
 }

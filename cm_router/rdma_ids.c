@@ -1,12 +1,37 @@
 #include "cm_router/rdma_ids.h"
 
+#include <limits.h>
+#include <net/if.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "cm_router/ip_header.h"
+#include "libmadrmpp/wire/packet.h"
 
-enum {
-    FLOW_INFO_TCLASS_SHIFT = 20
-};
+/* The kernel needs a partition before it asks for a path. A full member reaches all the others. */
+static uint16_t likely_pkey(const struct madrmpp_port *port)
+{
+    for (size_t i = 0; i < port->pkey_count; i++)
+        if (port->pkeys[i] > PKEY_FULL_MEMBER)
+            return port->pkeys[i];
+    return port->pkeys[0];
+}
+
+/* Linux refuses a link-local address without its interface. Gives 0 if there is none. */
+static uint32_t interface_of(const struct madrmpp_port *port)
+{
+    char path[PATH_MAX], name[IF_NAMESIZE + 1] = "";
+
+    snprintf(path, sizeof path, "/sys/class/infiniband/%s/ports/%u/gid_attrs/ndevs/0", port->device,
+             port->number);
+
+    FILE *file = fopen(path, "re");
+    if (file && fgets(name, sizeof name, file))
+        name[strcspn(name, "\n")] = '\0';
+    if (file)
+        fclose(file);
+    return if_nametoindex(name);
+}
 
 union rdma_address rdma_address_of(const struct madrmpp_port *port, const struct madrmpp_gid *gid,
                                    uint64_t service_id, uint16_t pkey)
@@ -18,7 +43,7 @@ union rdma_address rdma_address_of(const struct madrmpp_port *port, const struct
     memcpy(&ip, gid, sizeof ip);
     if (!port->is_ethernet) {
         address.ib.sib_family = AF_IB;
-        address.ib.sib_pkey = htobe16(pkey ? pkey : port->pkeys[0]);
+        address.ib.sib_pkey = htobe16(pkey ? pkey : likely_pkey(port));
         address.ib.sib_sid = htobe64(service_id);
         address.ib.sib_sid_mask =
             service_port(service_id) ? UINT64_MAX : htobe64(RDMA_IB_IP_PS_MASK);
@@ -31,6 +56,7 @@ union rdma_address rdma_address_of(const struct madrmpp_port *port, const struct
         address.v6.sin6_family = AF_INET6;
         address.v6.sin6_port = htons(service_port(service_id));
         address.v6.sin6_addr = ip;
+        address.v6.sin6_scope_id = IN6_IS_ADDR_LINKLOCAL(&ip) ? interface_of(port) : 0;
     }
     return address;
 }

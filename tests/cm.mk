@@ -34,6 +34,7 @@ EXTRA_DIST += tests/cm/lib.sh tests/bench/cm.sh tests/interop/cm-flows.sh tests/
 
 SYSTEM_TESTS += \
 	tests/system/cm-api.sh \
+	tests/system/cm-awkward.sh \
 	tests/system/cm-command.sh \
 	tests/system/cm-failover.sh \
 	tests/system/cm-narrow.sh \

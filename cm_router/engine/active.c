@@ -94,11 +94,6 @@ static void answer_repeat(struct cm_connection *connection, const struct cm_mess
         engine_answer(connection->engine, &rtu, from);
 }
 
-static uint8_t lesser(uint8_t one, uint8_t other)
-{
-    return one < other ? one : other;
-}
-
 static void take_reply(struct cm_connection *connection, const struct cm_message *rep, uint64_t now)
 {
     const struct peer_key peer = {.ca_guid = rep->ca_guid, .number = rep->local_id};
@@ -121,8 +116,9 @@ static void take_reply(struct cm_connection *connection, const struct cm_message
             refusal_evict_stale(engine, rep, now);
         return;
     }
-    connection->responder_resources = lesser(connection->responder_resources, rep->initiator_depth);
-    connection->initiator_depth = lesser(connection->initiator_depth, rep->responder_resources);
+    connection->responder_resources =
+        at_most(connection->responder_resources, rep->initiator_depth);
+    connection->initiator_depth = at_most(connection->initiator_depth, rep->responder_resources);
     connection->rnr_retry_count = rep->rnr_retry_count;
     connection->peer_ack_delay = rep->target_ack_delay;
     if (rep->failover)

@@ -11,7 +11,8 @@
 
 enum {
     CM_MAX_TIME_CODE = 31,
-    CM_RNR_DELAY = 12, /* 0.64 ms, where Linux would have a sender wait 655. */
+    CM_MOST_RETRIES = 7, /* Of a QP. For RNR, this means forever. */
+    CM_RNR_DELAY = 12,   /* 0.64 ms, where Linux would have a sender wait 655. */
 };
 
 enum cm_reason {
@@ -96,6 +97,7 @@ struct cm_event {
 struct cm_port {
     uint64_t ca_guid;
     const struct madrmpp_gid *gids;
+    const bool *gid_is_roce_v1; /* May be NULL. Such a GID usually stands again as version 2. */
     const uint16_t *pkeys;
     uint16_t gid_count;
     uint16_t pkey_count;
@@ -126,6 +128,8 @@ struct cm_data {
     size_t size;
 };
 
+#define NO_DATA ((struct cm_data){0})
+
 /* One end's side of a connection. IBV_QPT_UD asks for, or answers, a SIDR. */
 struct cm_offer {
     enum ibv_qp_type qp_type; /* Ignored when accepting. */
@@ -148,6 +152,11 @@ struct cm_request {
     uint64_t deadline; /* No MRA puts this off. With NEVER, the announced retries decide. */
     void *context;
 };
+
+static inline uint8_t at_most(uint8_t value, uint8_t limit)
+{
+    return value < limit ? value : limit;
+}
 
 /* Calls that return an int give 0 or: -ENOMEM; -EMSGSIZE for too much private data; -EINVAL in the
  * wrong state; -EADDRNOTAVAIL for a path whose SGID, SLID or P_Key is not the port's. */

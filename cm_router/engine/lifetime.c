@@ -98,7 +98,7 @@ static void detach(struct cm_connection *connection)
         index_remove(&connection->engine->peers, peer_hash(&connection->peer), &connection->peer);
     connection->has_peer = false;
     connection_forget_peer_qp(connection);
-    passive_leave_backlog(connection);
+    listener_leave_backlog(connection);
     timer_stop(connection);
 }
 

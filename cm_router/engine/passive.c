@@ -1,62 +1,10 @@
-/* The side that listens. */
+/* The side that is asked: REQ, REP and RTU, and SIDR's request and reply. */
 #include "cm_router/engine/state.h"
 
 enum {
     TRANSPORT_UC = 1,
     SIDR_PSN = 1 << 24, /* No REQ has it. */
 };
-
-static struct cm_listener *find_listener(const struct cm_engine *engine, uint64_t service_id)
-{
-    struct cm_listener *listener;
-
-    HASH_FIND(hh, engine->listeners, &service_id, sizeof service_id, listener);
-    return listener;
-}
-
-int cm_listen(struct cm_engine *engine, uint64_t service_id, bool datagram, uint32_t backlog,
-              void *context)
-{
-    if (find_listener(engine, service_id))
-        return -EADDRINUSE;
-
-    struct cm_listener *listener = malloc(sizeof *listener);
-    if (!listener)
-        return -ENOMEM;
-    *listener = (struct cm_listener){
-        .service_id = service_id,
-        .context = context,
-        .serial = ++engine->next_serial,
-        .backlog = backlog,
-        .datagram = datagram,
-    };
-    HASH_ADD(hh, engine->listeners, service_id, sizeof service_id, listener);
-    if (listener->hh.tbl)
-        return 0;
-    free(listener);
-    return -ENOMEM;
-}
-
-void cm_unlisten(struct cm_engine *engine, uint64_t service_id)
-{
-    struct cm_listener *listener = find_listener(engine, service_id);
-
-    if (listener)
-        HASH_DELETE(hh, engine->listeners, listener);
-    free(listener);
-}
-
-void passive_leave_backlog(struct cm_connection *connection)
-{
-    if (!connection->listener_serial)
-        return;
-
-    struct cm_listener *listener =
-        find_listener(connection->engine, connection->primary.path.service_id);
-    if (listener && listener->serial == connection->listener_serial)
-        listener->waiting--;
-    connection->listener_serial = 0;
-}
 
 static bool is_full(const struct cm_listener *listener)
 {
@@ -127,7 +75,7 @@ static uint16_t admit_req(struct cm_engine *engine, const struct cm_message *req
     if (refusal_evict_stale(engine, req, now))
         return CM_REJ_STALE;
 
-    struct cm_listener *listener = find_listener(engine, req->service_id);
+    struct cm_listener *listener = listener_find(engine, req->service_id);
     if (!listener && !engine->config.hears_all_services)
         return CM_REJ_NO_LISTENER;
     if (listener && listener->datagram)
@@ -202,7 +150,7 @@ void passive_receive_sidr_req(struct cm_engine *engine, const struct cm_message 
 {
     const uint64_t sender = from->has_grh ? madrmpp_gid_guid(&from->gid) : from->lid;
     const struct peer_key peer = {~sender, req->local_id, 0};
-    struct cm_listener *listener = find_listener(engine, req->service_id);
+    struct cm_listener *listener = listener_find(engine, req->service_id);
 
     if (connection_of_peer(engine, peer) ||
         memory_answer(engine, (struct peer_key){peer.ca_guid, peer.number, SIDR_PSN}, req, from))
@@ -286,7 +234,7 @@ int cm_accept(struct cm_connection *connection, const struct cm_offer *offer, ui
         connection_end(connection, true, now);
         return 0;
     }
-    passive_leave_backlog(connection);
+    listener_leave_backlog(connection);
     connection->state = CM_REP_SENT;
     connection->local_qpn = offer->qpn;
     connection->responder_resources = offer->responder_resources;

@@ -1,4 +1,4 @@
-/* A connection's paths: on the wire, as a MAD's address, and as a QP's attributes. */
+/* A connection's paths: on the wire, and as an address. */
 #include <infiniband/umad_types.h>
 
 #include "cm_router/engine/state.h"
@@ -29,19 +29,36 @@ uint8_t ack_timeout_for(uint8_t ack_delay, uint8_t packet_life)
     const int longer = trip > ack_delay ? trip : ack_delay;
     const int code = longer + (abs(trip - ack_delay) <= 1);
 
-    return (uint8_t)(code < CM_MAX_TIME_CODE ? code : CM_MAX_TIME_CODE);
+    return at_most((uint8_t)code, CM_MAX_TIME_CODE);
+}
+
+static bool has_gid_at(const struct cm_port *port, uint16_t index, const struct madrmpp_gid *gid)
+{
+    return index < port->gid_count && !memcmp(&port->gids[index], gid, sizeof *gid);
+}
+
+/* Prefers RoCE version 2, as Linux does. Returns the index or -1. */
+static int find_gid(const struct cm_port *port, const struct madrmpp_gid *gid)
+{
+    int found = -1;
+
+    for (uint16_t i = 0; i < port->gid_count; i++) {
+        if (!has_gid_at(port, i, gid))
+            continue;
+        if (!port->gid_is_roce_v1 || !port->gid_is_roce_v1[i])
+            return i;
+        found = i;
+    }
+    return found;
 }
 
 enum path_fault path_place(const struct cm_port *port, const struct madrmpp_path *path,
                            struct placed_path *leg)
 {
     const int pkey_index = cm_pkey_index(port, path->pkey);
-    uint16_t gid_index = 0;
+    const int gid_index = find_gid(port, &path->sgid);
 
-    while (gid_index < port->gid_count &&
-           memcmp(&port->gids[gid_index], &path->sgid, sizeof path->sgid) != 0)
-        gid_index++;
-    if (gid_index == port->gid_count)
+    if (gid_index < 0)
         return PATH_BAD_GID;
     /* RoCE has no LIDs. */
     if (port->base_lid && path->slid - path_bits(port, path->slid) != port->base_lid)
@@ -92,9 +109,13 @@ enum path_fault path_from_wire(const struct cm_port *port, const struct cm_path 
         return PATH_BAD_LID;
 
     const enum path_fault fault = path_place(port, &path, leg);
-    if (!fault)
-        leg->ack_timeout = wire->ack_timeout;
-    return fault;
+    if (fault)
+        return fault;
+    leg->ack_timeout = wire->ack_timeout;
+    /* The entry that took the packet is of the sender's RoCE version. */
+    if (from->has_grh && has_gid_at(port, from->gid_index, &path.sgid))
+        leg->gid_index = from->gid_index;
+    return PATH_FITS;
 }
 
 struct cm_path path_to_wire(const struct placed_path *leg)
@@ -135,7 +156,7 @@ struct madrmpp_address path_address(const struct cm_port *port, const struct pla
     };
 }
 
-static struct ibv_ah_attr path_ah_attr(const struct cm_port *port, const struct placed_path *leg)
+struct ibv_ah_attr path_ah_attr(const struct cm_port *port, const struct placed_path *leg)
 {
     const struct madrmpp_address to = path_address(port, leg);
     struct ibv_ah_attr attr = {
@@ -176,100 +197,4 @@ const struct madrmpp_path *cm_primary(const struct cm_connection *connection)
 const struct madrmpp_path *cm_alternate(const struct cm_connection *connection)
 {
     return connection->alternate_state ? &connection->alternate.path : NULL;
-}
-
-/* The passive side's timeout came in the REQ; the active side learns the peer's delay last. */
-static uint8_t qp_timeout(const struct cm_connection *connection, const struct placed_path *leg)
-{
-    return connection->active ? ack_timeout_for(connection->peer_ack_delay, leg->path.packet_life)
-                              : leg->ack_timeout;
-}
-
-static int fill_init(const struct cm_connection *connection, struct ibv_qp_attr *attr)
-{
-    attr->pkey_index = connection->primary.pkey_index;
-    attr->port_num = connection->engine->config.port->number;
-    attr->qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-    if (connection->qp_type == IBV_QPT_RC && connection->responder_resources)
-        attr->qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
-    return IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
-}
-
-static int fill_alternate(const struct cm_connection *connection, struct ibv_qp_attr *attr)
-{
-    const struct cm_port *port = connection->engine->config.port;
-
-    attr->alt_ah_attr = path_ah_attr(port, &connection->alternate);
-    attr->alt_pkey_index = connection->alternate.pkey_index;
-    attr->alt_port_num = port->number;
-    attr->alt_timeout = qp_timeout(connection, &connection->alternate);
-    return IBV_QP_ALT_PATH;
-}
-
-static int fill_rtr(const struct cm_connection *connection, struct ibv_qp_attr *attr)
-{
-    int mask = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-
-    attr->ah_attr = path_ah_attr(connection->engine->config.port, &connection->primary);
-    attr->path_mtu = connection->primary.path.mtu;
-    attr->dest_qp_num = connection->peer_qp.number;
-    attr->rq_psn = connection->receive_psn;
-    if (connection->qp_type == IBV_QPT_RC) {
-        attr->max_dest_rd_atomic = connection->responder_resources;
-        attr->min_rnr_timer = CM_RNR_DELAY;
-        mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-    }
-    return connection->alternate_state ? mask | fill_alternate(connection, attr) : mask;
-}
-
-static int fill_rts(const struct cm_connection *connection, struct ibv_qp_attr *attr)
-{
-    int mask = IBV_QP_SQ_PSN;
-
-    attr->sq_psn = connection->send_psn;
-    if (connection->qp_type == IBV_QPT_RC) {
-        attr->timeout = qp_timeout(connection, &connection->primary);
-        attr->retry_cnt = connection->retry_count;
-        attr->rnr_retry = connection->rnr_retry_count;
-        attr->max_rd_atomic = connection->initiator_depth;
-        mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-    }
-    if (connection->alternate_state) {
-        attr->path_mig_state = IBV_MIG_REARM;
-        mask |= IBV_QP_PATH_MIG_STATE;
-    }
-    return mask;
-}
-
-int cm_qp_attr(const struct cm_connection *connection, struct ibv_qp_attr *attr, int *mask)
-{
-    const enum ibv_qp_state state = attr->qp_state;
-
-    if (connection->qp_type == IBV_QPT_UD || connection->state > CM_ESTABLISHED ||
-        (state != IBV_QPS_INIT && !connection->has_peer))
-        return -EINVAL;
-
-    *attr = (struct ibv_qp_attr){.qp_state = state};
-    switch (state) {
-    case IBV_QPS_INIT:
-        *mask = IBV_QP_STATE | fill_init(connection, attr);
-        return 0;
-    case IBV_QPS_RTR:
-        *mask = IBV_QP_STATE | fill_rtr(connection, attr);
-        return 0;
-    case IBV_QPS_RTS:
-        *mask = IBV_QP_STATE | fill_rts(connection, attr);
-        return 0;
-    default:
-        return -EINVAL;
-    }
-}
-
-int cm_alternate_attr(const struct cm_connection *connection, struct ibv_qp_attr *attr, int *mask)
-{
-    if (connection->state != CM_ESTABLISHED || !connection->alternate_state)
-        return -EINVAL;
-    *attr = (struct ibv_qp_attr){.qp_state = IBV_QPS_RTS, .path_mig_state = IBV_MIG_REARM};
-    *mask = IBV_QP_STATE | IBV_QP_PATH_MIG_STATE | fill_alternate(connection, attr);
-    return 0;
 }

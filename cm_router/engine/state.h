@@ -13,8 +13,6 @@
 #include "libmadrmpp/hash.h"
 #include "libmadrmpp/timers.h"
 
-#define NO_DATA ((struct cm_data){0})
-
 enum {
     MAX_CM_RETRIES = 15,
     WINDOWS = 8,
@@ -196,6 +194,7 @@ enum path_fault path_from_wire(const struct cm_port *port, const struct cm_path 
                                const struct madrmpp_address *from, struct placed_path *leg);
 struct cm_path path_to_wire(const struct placed_path *leg);
 struct madrmpp_address path_address(const struct cm_port *port, const struct placed_path *leg);
+struct ibv_ah_attr path_ah_attr(const struct cm_port *port, const struct placed_path *leg);
 uint8_t ack_timeout_for(uint8_t ack_delay, uint8_t packet_life);
 
 /* active.c */
@@ -208,13 +207,16 @@ void window_enter(struct cm_connection *connection, uint64_t deadline, uint64_t 
 void window_leave(struct cm_connection *connection, uint64_t now);
 void window_withdraw(struct cm_connection *connection);
 
+/* listeners.c */
+struct cm_listener *listener_find(const struct cm_engine *engine, uint64_t service_id);
+void listener_leave_backlog(struct cm_connection *connection);
+
 /* passive.c */
 void passive_receive_req(struct cm_engine *engine, const struct cm_message *req,
                          const struct madrmpp_address *from, uint64_t now);
 void passive_receive_sidr_req(struct cm_engine *engine, const struct cm_message *req,
                               const struct madrmpp_address *from);
 void passive_receive_rtu(struct cm_engine *engine, const struct cm_message *rtu);
-void passive_leave_backlog(struct cm_connection *connection);
 
 /* As connection_named, for a message that only an established peer sends, so it stands in for a
  * lost RTU. */

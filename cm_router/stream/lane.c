@@ -9,18 +9,19 @@ enum {
     BATCH = 16,
 };
 
-struct ibv_mr *stream_make_ring(const struct stream *stream, int access)
+int stream_make_ring(const struct stream *stream, int access, struct ibv_mr **ring)
 {
     void *memory =
         mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (memory == MAP_FAILED)
-        return NULL;
+        return -errno;
+    if ((*ring = ibv_reg_mr(stream->pd, memory, RING_SIZE, (unsigned)access)))
+        return 0;
 
-    struct ibv_mr *ring = ibv_reg_mr(stream->pd, memory, RING_SIZE, (unsigned)access);
-    if (!ring)
-        munmap(memory, RING_SIZE);
-    return ring;
+    const int error = errno == ENOMEM ? STREAM_ERR_LOCKED_MEMORY : -errno;
+    munmap(memory, RING_SIZE);
+    return error;
 }
 
 void stream_free_ring(struct ibv_mr *ring)

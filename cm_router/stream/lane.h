@@ -84,8 +84,7 @@ int stream_open(struct stream *stream);
 int stream_run(struct stream *stream);
 void stream_close(struct stream *stream);
 
-/* NULL, with errno set, on failure. */
-struct ibv_mr *stream_make_ring(const struct stream *stream, int access);
+int stream_make_ring(const struct stream *stream, int access, struct ibv_mr **ring);
 void stream_free_ring(struct ibv_mr *ring);
 
 /* NULL, with errno set, on failure. The loop frees a lane that is gone. */

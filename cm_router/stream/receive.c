@@ -32,9 +32,11 @@ static int accept_lane(struct lane *lane, const struct madrmpp_cm_event *event)
 
     if (!lane_read_hello(lane, event))
         return STREAM_ERR_PROTOCOL;
-    lane->ring = stream_make_ring(lane->stream, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
-    if (!lane->ring)
-        return -errno;
+
+    const int error = stream_make_ring(
+        lane->stream, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE, &lane->ring);
+    if (error)
+        return error;
     lane->owns_ring = true;
     lane_write_hello(lane, hello);
     for (uint64_t piece = 0; piece < SLOTS; piece++)

@@ -165,8 +165,8 @@ int stream_send(struct madrmpp_cm *cm, const struct madrmpp_cm_target *targets, 
     struct stream *stream = &sender.stream;
     int error = stream_open(stream);
 
-    if (!error && !(stream->shared_ring = stream_make_ring(stream, IBV_ACCESS_REMOTE_READ)))
-        error = -errno;
+    if (!error)
+        error = stream_make_ring(stream, IBV_ACCESS_REMOTE_READ, &stream->shared_ring);
     for (uint32_t i = 0; i < count && !error; i++)
         error = start_lane(stream, &targets[i], i + 1);
     if (!error)

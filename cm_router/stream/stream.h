@@ -21,6 +21,7 @@ enum stream_error {
     STREAM_ERR_INPUT = -4904,     /* These three come with an errno. */
     STREAM_ERR_OUTPUT = -4905,
     STREAM_ERR_PEER_OUTPUT = -4906,
+    STREAM_ERR_LOCKED_MEMORY = -4907,
 };
 
 struct stream_report {

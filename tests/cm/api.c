@@ -32,17 +32,22 @@ static void make_qps(enum ibv_qp_type type)
     }
 }
 
-static void open_all(void)
+static void open_with(const struct madrmpp_cm_options *options)
 {
     for (size_t i = 0; i < sizeof pattern; i++)
         pattern[i] = (uint8_t)(i * 7 + 3);
-    EXPECT(madrmpp_cm_open(&cm, NULL), 0);
+    EXPECT(madrmpp_cm_open(&cm, options), 0);
     is_own = madrmpp_cm_route(cm) == MADRMPP_CM_ROUTE_OWN;
     target = (struct madrmpp_cm_target){.gid = madrmpp_cm_port(cm)->gid, .service_id = 100};
     pd = ibv_alloc_pd(madrmpp_cm_verbs(cm));
     cq = ibv_create_cq(madrmpp_cm_verbs(cm), 16, NULL, NULL, 0);
     make_qps(IBV_QPT_RC);
     EXPECT(madrmpp_cm_listen(cm, 100, IBV_QPT_RC, 0, &listener, &listener), 0);
+}
+
+static void open_all(void)
+{
+    open_with(NULL);
 }
 
 static void close_all(void)
@@ -328,6 +333,22 @@ START_TEST(only_our_engine_has_other_services_and_mras)
 }
 END_TEST
 
+START_TEST(bare_private_data_arrives_whole_or_is_refused)
+{
+    struct madrmpp_cm_params params = with_data(NULL, 92);
+
+    close_all();
+    qps[0] = qps[1] = NULL;
+    open_with(&(struct madrmpp_cm_options){.no_ip_header = true});
+    if (!is_own) {
+        EXPECT(connect_with(params), -EINVAL);
+        pattern[0] = 0;
+    }
+    request(params);
+    expect_data(92);
+}
+END_TEST
+
 START_TEST(only_our_engine_has_alternate_paths)
 {
     struct madrmpp_path primary, alternate;
@@ -367,5 +388,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_first_packet_stands_in_for_the_rtu);
     tcase_add_loop_test(tests, a_lookup_finds_a_datagram_service, 0, 2);
     tcase_add_test(tests, only_our_engine_has_other_services_and_mras);
+    tcase_add_test(tests, bare_private_data_arrives_whole_or_is_refused);
     tcase_add_test(tests, only_our_engine_has_alternate_paths);
 }

@@ -6,8 +6,6 @@
 #include "libmadrmpp/clock.h"
 #include "tests/unit/suite.h"
 
-#define NO_DATA ((struct cm_data){0})
-
 enum {
     SERVICE = 0x1234,
     ROUTER_LID = 1,

@@ -66,6 +66,34 @@ START_TEST(a_routed_request_takes_its_lids_from_the_packet)
 }
 END_TEST
 
+START_TEST(roce_prefers_version_2_and_answers_in_kind)
+{
+    static const bool is_v1[] = {true, false};
+    const struct madrmpp_gid client_gids[] = {client.gid, client.gid};
+    const struct madrmpp_gid server_gids[] = {server.gid, server.gid};
+    const struct madrmpp_path path = routed_path(7);
+    const struct cm_request request = request_over(&path);
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR};
+    int mask;
+
+    client.port.gids = client_gids;
+    server.port.gids = server_gids;
+    client.port.gid_is_roce_v1 = server.port.gid_is_roce_v1 = is_v1;
+    client.port.gid_count = server.port.gid_count = 2;
+    ck_assert_int_eq(cm_connect(client.engine, &request, now, &client.connection), 0);
+
+    const struct sent_mad *req = take_mad(&client, UMAD_CM_ATTR_REQ);
+    ck_assert_uint_eq(req->to.gid_index, 1);
+    cm_engine_input(server.engine, req->mad,
+                    &(struct madrmpp_address){.lid = ROUTER_LID, .has_grh = true, .gid_index = _i},
+                    now);
+    take_event(&server, CM_EVENT_REQUEST);
+    ck_assert_int_eq(cm_qp_attr(server.connection, &attr, &mask), 0);
+    ck_assert_uint_eq(attr.ah_attr.grh.sgid_index, _i);
+    ck_assert_uint_eq(pair_reply()->to.gid_index, _i);
+}
+END_TEST
+
 START_TEST(the_far_leg_narrows_rate_and_lifetime)
 {
     const struct madrmpp_path leg = {
@@ -281,6 +309,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, pair_open, pair_close);
     tcase_add_test(tests, both_qps_get_matching_values);
     tcase_add_test(tests, a_routed_request_takes_its_lids_from_the_packet);
+    tcase_add_loop_test(tests, roce_prefers_version_2_and_answers_in_kind, 0, 2);
     tcase_add_test(tests, the_far_leg_narrows_rate_and_lifetime);
     tcase_add_loop_test(tests, each_fault_in_a_request_has_its_reason, 0,
                         sizeof spoiled / sizeof *spoiled);

@@ -266,8 +266,13 @@ static void create(size_t host_count, size_t connection_count)
                                          .response_timeout = 18};
 
         host->gid = madrmpp_gid_make(1, i + 1);
-        host->port = (struct cm_port){
-            i + 1, &host->gid, &pkey, 1, 1, (uint16_t)(i + 1), .mtu = IBV_MTU_4096};
+        host->port = (struct cm_port){.ca_guid = i + 1,
+                                      .gids = &host->gid,
+                                      .pkeys = &pkey,
+                                      .gid_count = 1,
+                                      .pkey_count = 1,
+                                      .base_lid = (uint16_t)(i + 1),
+                                      .mtu = IBV_MTU_4096};
         CHECK(cm_engine_new(&host->engine, &config) == 0);
         CHECK(cm_listen(host->engine, 1, false, 1024, NULL) == 0);
     }

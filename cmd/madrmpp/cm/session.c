@@ -45,15 +45,6 @@ int session_open(struct cm_session *session)
     return EXIT_SUCCESS;
 }
 
-int session_close(struct cm_session *session, int error)
-{
-    madrmpp_cm_close(session->cm);
-    interrupt_deliver();
-    if (error)
-        return cli_fail("%s", madrmpp_strerror(error));
-    return session->failed ? EXIT_FAILURE : EXIT_SUCCESS;
-}
-
 static void show_path(uint32_t number, const char *role, const struct madrmpp_path *path)
 {
     char gid[MADRMPP_GID_TEXT_SIZE];
@@ -77,9 +68,9 @@ static void on_path(void *context, const struct stream_report *report)
         show_path(report->number, "alternate", &path);
 }
 
-static const char *cause_of(const struct cm_session *session, const struct stream_report *report)
+static const char *cause_of(const struct cm_session *session, int error)
 {
-    switch (report->error) {
+    switch (error) {
     case STREAM_ERR_SILENT:
         return "timed out: the peer acknowledges no data; likely causes: a router hands packets to "
                "the wrong LID, which fails the LID check (C9-54), a link or a router is down, a "
@@ -96,14 +87,25 @@ static const char *cause_of(const struct cm_session *session, const struct strea
         return "cannot write the output: ";
     case STREAM_ERR_PEER_OUTPUT:
         return "the listener cannot write its output: ";
+    case STREAM_ERR_LOCKED_MEMORY:
+        return "cannot register 2 MiB of memory with the adapter; is 'ulimit -l' too low?";
     case MADRMPP_ERR_REJECTED_BY_APPLICATION:
         if (!session->target.source_ip.any.sa_family)
             return "rejected by the peer's application (one that listens on an IP address needs "
                    "--ip)";
         /* fall through */
     default:
-        return madrmpp_strerror(report->error);
+        return madrmpp_strerror(error);
     }
+}
+
+int session_close(struct cm_session *session, int error)
+{
+    madrmpp_cm_close(session->cm);
+    interrupt_deliver();
+    if (error)
+        return cli_fail("%s", cause_of(session, error));
+    return session->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static void show_failure(const struct cm_session *session, const struct stream_report *report)
@@ -116,11 +118,11 @@ static void show_failure(const struct cm_session *session, const struct stream_r
     if (session->count > 1 && report->number)
         snprintf(which, sizeof which, "connection %u: ", report->number);
     if (session->destination)
-        cli_fail("%s: %s%s%s", session->destination, which, cause_of(session, report), detail);
-    else
-        cli_fail("%s%s%s",
-                 report->number ? which : "a request came to nothing: ", cause_of(session, report),
+        cli_fail("%s: %s%s%s", session->destination, which, cause_of(session, report->error),
                  detail);
+    else
+        cli_fail("%s%s%s", report->number ? which : "a request came to nothing: ",
+                 cause_of(session, report->error), detail);
 }
 
 static void on_end(void *context, const struct stream_report *report)

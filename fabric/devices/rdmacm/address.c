@@ -123,7 +123,7 @@ static uint32_t port_to_bind(const struct rdmacm_id *id, const union id_address 
     if (address->any.sa_family == AF_INET &&
         address->ip.v4.sin_addr.s_addr == htobe32(INADDR_LOOPBACK) &&
         (address->ip.v4.sin_port || id->space != RDMA_PS_TCP))
-        return host_port(id->file->file.host, 0, 1);
+        return port_toward(id->file->file.host, &(struct madrmpp_gid){0}, true);
     return address_is_any(address) ? NO_INDEX : address_owner(fabric_of(id), address);
 }
 
@@ -143,7 +143,7 @@ int id_bind(struct rdmacm_id *id, const union id_address *address)
         (port == NO_INDEX || fabric_node_of(fabric, port)->host != id->file->file.host->index))
         return is_ib ? -ENODEV : -EADDRNOTAVAIL;
 
-    id->binding.port = port;
+    id->binding.port = address_is_any(address) ? NO_INDEX : port;
     id->binding.family = address->any.sa_family;
     if (!id->has_family_option)
         id->binding.family_only = address->any.sa_family == AF_INET;

@@ -53,6 +53,11 @@ static void adopt(struct rdmacm_id *child, const struct rdmacm_id *listener,
     child->state = ID_CONNECTION;
     child->pkey = path->pkey;
     child->path = *path;
+    /* For a routed request, Linux takes these from the packet, and keeps only the path bits. */
+    if (path->hop_limit > 1) {
+        child->path.slid -= port->facts.base_lid;
+        child->path.hop_limit = UINT8_MAX;
+    }
     child->type_of_service = listener->type_of_service;
     if (listener->binding.family == AF_IB) {
         child->source.ib = address_of_gid(&path->sgid, path->pkey, path->service_id);
@@ -125,16 +130,18 @@ void arrivals_notify(void *context, const struct cm_event *event)
         break;
     case CM_EVENT_DISCONNECT_REQUEST:
     case CM_EVENT_DISCONNECTED:
+        id->was_disconnected = true;
         event_raise(id, EVENT_DISCONNECTED, event->message ? 0 : -ETIMEDOUT);
         break;
     case CM_EVENT_LOOKUP_REPLY:
         hear_lookup_reply(id, event->message);
         break;
     case CM_EVENT_TIMEWAIT_OVER:
-        event_raise(id, EVENT_TIMEWAIT_EXIT, 0);
+        if (id->was_disconnected)
+            event_raise(id, EVENT_TIMEWAIT_EXIT, 0);
         break;
     case CM_EVENT_ALTERNATE_REQUEST:
-        cm_answer_alternate(event->connection, CM_APR_UNSUPPORTED, (struct cm_data){0});
+        cm_answer_alternate(event->connection, CM_APR_UNSUPPORTED, NO_DATA);
         break;
     case CM_EVENT_DELAYED:
     case CM_EVENT_ALTERNATE_REPLY:

@@ -2,14 +2,8 @@
 #include "fabric/devices/rdmacm/id.h"
 
 enum {
-    MOST_RETRIES = 7,
     REJ_VENDOR_OPTION = 35
 };
-
-static uint8_t as_retries(uint8_t count)
-{
-    return count < MOST_RETRIES ? count : MOST_RETRIES;
-}
 
 static struct cm_offer offer_of(const struct rdmacm_id *id, const struct rdma_ucm_conn_param *param)
 {
@@ -19,8 +13,8 @@ static struct cm_offer offer_of(const struct rdmacm_id *id, const struct rdma_uc
         .qkey = id->qp_type == IBV_QPT_UD ? DATAGRAM_QKEY : 0,
         .responder_resources = param->responder_resources,
         .initiator_depth = param->initiator_depth,
-        .retry_count = as_retries(param->retry_count),
-        .rnr_retry_count = as_retries(param->rnr_retry_count),
+        .retry_count = at_most(param->retry_count, CM_MOST_RETRIES),
+        .rnr_retry_count = at_most(param->rnr_retry_count, CM_MOST_RETRIES),
         .flow_control = param->flow_control,
         .srq = param->srq,
         .data = {param->private_data, param->private_data_len},
@@ -45,6 +39,8 @@ int command_connect(struct command *command)
     if (header)
         ip_header_write(data, &id->source.ip, &id->destination.ip);
     memcpy(data + header, param->private_data, param->private_data_len);
+    /* Linux writes the header's version even where it adds no header. */
+    data[0] = 0;
 
     struct cm_request request = {
         .service_id = address_service(id, &id->destination),
@@ -69,7 +65,7 @@ int command_accept(struct command *command)
     if (!id->connection)
         return -EINVAL;
     if (!command->accept.conn_param.valid) {
-        const int error = cm_ready(id->connection, (struct cm_data){0});
+        const int error = cm_ready(id->connection, NO_DATA);
 
         id_check_peer(id, clock_now());
         return error;
@@ -99,7 +95,7 @@ int command_disconnect(struct command *command)
 {
     if (!command->id->connection)
         return -EINVAL;
-    cm_disconnect(command->id->connection, (struct cm_data){0}, NEVER, clock_now());
+    cm_disconnect(command->id->connection, NO_DATA, NEVER, clock_now());
     return 0;
 }
 
@@ -114,5 +110,5 @@ void id_check_peer(struct rdmacm_id *id, uint64_t now)
 {
     if (id->connection && cm_state_of(id->connection) == CM_ESTABLISHED &&
         !inbox_is_open(fabric_of(id), id->peer))
-        cm_disconnect(id->connection, (struct cm_data){0}, NEVER, now);
+        cm_disconnect(id->connection, NO_DATA, NEVER, now);
 }

@@ -131,6 +131,7 @@ struct rdmacm_id {
     uint8_t type_of_service;
     uint8_t ack_timeout;
     bool is_active;
+    bool was_disconnected;
     bool has_ack_timeout;
     bool has_family_option;
     struct binding binding;
@@ -230,7 +231,9 @@ int id_attach(struct rdmacm_id *id, uint32_t port, uint16_t pkey);
 int command_bind(struct command *command);
 int command_listen(struct command *command);
 
-/* resolve.c */
+/* resolve.c. The host's active port that has this GID or else is in its subnet. Failing both, any
+ * active one if routed allows it, or NO_INDEX. */
+uint32_t port_toward(const struct host *host, const struct madrmpp_gid *gid, bool routed);
 int command_resolve_address(struct command *command);
 int command_resolve_route(struct command *command);
 int id_set_path(struct rdmacm_id *id, const struct ib_path_rec_data *paths, size_t size);

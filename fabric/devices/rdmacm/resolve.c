@@ -4,13 +4,10 @@
 #include "fabric/devices/rdmacm/id.h"
 
 enum {
-    FLOW_INFO_TCLASS_SHIFT = 20,
     USABLE_PATH = IB_PATH_GMP | IB_PATH_PRIMARY | IB_PATH_BIDIRECTIONAL,
 };
 
-/* The host's active port that has this GID or else is in its subnet. Failing both, any active one
- * if routed allows it. */
-static uint32_t port_toward(const struct host *host, const struct madrmpp_gid *gid, bool routed)
+uint32_t port_toward(const struct host *host, const struct madrmpp_gid *gid, bool routed)
 {
     uint32_t near = NO_INDEX, any = NO_INDEX;
 
