@@ -17,7 +17,7 @@ dist_man_MANS =
 UNIT_TESTS =
 SYSTEM_TESTS =
 CLEANFILES =
-EXTRA_DIST = bootstrap libmadrmpp.map .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST = bootstrap libmadrmpp.map .clang-format .clang-tidy .shellcheckrc .ci/run
 
 # The three library folders. The programs, the plugin and the fabric link them in privately.
 LIBRARY_PARTS = cm_router/libcm.la sa_client/libsa.la libmadrmpp/libcore.la
@@ -29,6 +29,9 @@ libmadrmpp_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,defs \
 	-Wl,--version-script=$(srcdir)/libmadrmpp.map
 EXTRA_libmadrmpp_la_DEPENDENCIES = libmadrmpp.map
 
+# Or utlist.h's assertions could print and abort.
+libmadrmpp/%.lo sa_client/%.lo cm_router/%.lo: DEFS += -DNDEBUG
+
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = libmadrmpp.pc
 
@@ -36,9 +39,16 @@ include libmadrmpp/local.mk
 include sa_client/local.mk
 include cm_router/local.mk
 include opensm_plugin/local.mk
+if FABRIC
 include fabric/local.mk
+endif
+if PROGRAMS
 include cmd/local.mk
+endif
 include docs/local.mk
+include man/local.mk
+
+.PHONY: lint
 include tests/local.mk
 
 # The build tree has the installed shape, bin/ beside lib/madrmpp/, so madfabric runs from it.
@@ -58,5 +68,4 @@ tidy/%.ok: %.c $(filter %.h,$(DIST_SOURCES) $(pkginclude_HEADERS)) .clang-tidy
 	@clang-tidy --quiet $< -- -std=c11 -I. $(AM_CPPFLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@
 
-.PHONY: lint
 lint: $(TIDY_FILES:%.c=tidy/%.ok)

@@ -25,14 +25,21 @@ CFLAGS=$plain_cflags
 AC_SUBST([LTO_CFLAGS])
 
 PKG_CHECK_MODULES([UMAD], [libibumad])
-PKG_CHECK_MODULES([IBMAD], [libibmad])
 PKG_CHECK_MODULES([VERBS], [libibverbs])
 PKG_CHECK_MODULES([RDMACM], [librdmacm])
-PKG_CHECK_MODULES([JANSSON], [jansson])
-PKG_CHECK_MODULES([PCAP], [libpcap])
-PKG_CHECK_MODULES([ISAL], [libisal])
-PKG_CHECK_MODULES([ZLIB], [zlib])
 AC_CHECK_HEADERS([uthash.h xxhash.h], [], [AC_MSG_ERROR([$ac_header is missing])])
+
+AC_ARG_ENABLE([programs], [AS_HELP_STRING([--disable-programs], [leave out madrmpp and madfabric])])
+AS_IF([test "$enable_programs" = no], [enable_fabric=no], [
+    PKG_CHECK_MODULES([IBMAD], [libibmad])
+    PKG_CHECK_MODULES([JANSSON], [jansson])
+    PKG_CHECK_MODULES([PCAP], [libpcap])
+    PKG_CHECK_MODULES([ZLIB], [zlib])])
+AM_CONDITIONAL([PROGRAMS], [test "$enable_programs" != no])
+
+AC_ARG_ENABLE([fabric], [AS_HELP_STRING([--disable-fabric], [leave out madfabric])])
+AS_IF([test "$enable_fabric" != no], [PKG_CHECK_MODULES([ISAL], [libisal])])
+AM_CONDITIONAL([FABRIC], [test "$enable_fabric" != no])
 
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
@@ -43,6 +50,10 @@ AC_ARG_VAR([OPENSM_INCLUDEDIR], [where opensm/osm_opensm.h is @<:@/usr/include/i
 AS_IF([test "$enable_plugin" != no && test ! -f "$OPENSM_INCLUDEDIR/opensm/osm_opensm.h"],
       [AC_MSG_ERROR([OpenSM's headers are missing: install them, or pass --disable-plugin])])
 AM_CONDITIONAL([PLUGIN], [test "$enable_plugin" != no])
+AM_CONDITIONAL([ALL_PARTS], [test "$enable_plugin" != no && test "$enable_fabric" != no])
+
+dnl Programs linked through pkg-config find the library under any prefix.
+AS_IF([test "$prefix" != /usr], [AC_SUBST([RPATH_FLAGS], ['-Wl,-rpath,${libdir}'])])
 
 AC_CONFIG_FILES([Makefile libmadrmpp.pc])
 AC_OUTPUT

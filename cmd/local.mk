@@ -17,6 +17,7 @@ include cmd/madrmpp/sa.mk
 include cmd/madrmpp/rmpp.mk
 include cmd/madrmpp/cm/local.mk
 
+if FABRIC
 bin_PROGRAMS += bin/madfabric
 bin_madfabric_LDADD = cmd/common/libcli.la $(FABRIC_PARTS)
 bin_madfabric_SOURCES = \
@@ -38,10 +39,14 @@ bin_madfabric_SOURCES = \
 	cmd/madfabric/status.c \
 	cmd/madfabric/up.c \
 	cmd/madfabric/wait.c
+endif
 
 # bash-completion looks for a file with the program's name.
 completiondir = $(datadir)/bash-completion/completions
-completion_DATA = completions/madfabric completions/madrmpp
+completion_DATA = completions/madrmpp
+if FABRIC
+completion_DATA += completions/madfabric
+endif
 EXTRA_DIST += cmd/completion.sh
 CLEANFILES += $(completion_DATA)
 $(completion_DATA): cmd/completion.sh

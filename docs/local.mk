@@ -1,10 +1,14 @@
-# The manual. Its C examples are built, and so distributed, with the tests.
+# The manual. Its C examples are built with the tests.
 dist_doc_DATA = \
 	NEWS \
 	README \
 	docs/architecture.md \
 	docs/cm.md \
 	docs/fabric.md \
+	docs/how-to-cable.md \
+	docs/how-to-ci.md \
+	docs/how-to-library.md \
+	docs/install.md \
 	docs/iwarp-extensions.md \
 	docs/iwarp.md \
 	docs/plugin.md \
@@ -16,4 +20,12 @@ dist_doc_DATA = \
 	docs/topologies.md \
 	docs/verbs.md
 
-EXTRA_DIST += docs/examples/demo.sh
+examplesdir = $(docdir)/examples
+dist_examples_DATA = \
+	docs/examples/cm_client.c \
+	docs/examples/cm_server.c \
+	docs/examples/demo.sh \
+	docs/examples/echo.c \
+	docs/examples/iwarp_counter.c \
+	docs/examples/paths.c \
+	docs/examples/rdma_cm_client.c

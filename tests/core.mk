@@ -9,5 +9,11 @@ SYSTEM_TESTS += \
 	tests/system/layers.sh \
 	tests/system/main-job-wire.sh \
 	tests/system/main-job.sh \
+	tests/system/manual-reference.sh \
 	tests/system/real-site.sh \
 	tests/system/routes.sh
+EXTRA_DIST += \
+	tests/interop/install.sh \
+	tests/manual/examples.awk \
+	tests/manual/installed.sh \
+	tests/manual/lib.sh
