@@ -9,7 +9,8 @@
 
 enum {
     LONGEST_FRAME = 0x10000 + 0x400, /* Any length, with its markers. */
-    MAX_BATCH = 1 << 20,
+    /* Four long frames. TCP then copies them from the cache that their CRC brought them into. */
+    MAX_BATCH = 250 << 10,
     SHORTEST_LOAN = 8192, /* Anything shorter is quicker copied. */
     MAX_PIECES = 512,
     MAX_FRAME_PIECES = 2 * LONGEST_FRAME / SHORTEST_LOAN + 2,

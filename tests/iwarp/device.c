@@ -1,4 +1,5 @@
 /* The iWARP device at both ends, through stock librdmacm. Run under madfabric run --iwarp. */
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -71,6 +72,28 @@ START_TEST(a_listener_has_only_its_own_address)
     client = new_client("127.0.0.2", port_of(listener), &usual_wishes);
     ck_assert_int_eq(expect_event(client.id, RDMA_CM_EVENT_REJECTED).status, -ECONNREFUSED);
     ck_assert(rdma_bind_addr(other, rdma_get_local_addr(listener)) && errno == EADDRINUSE);
+}
+END_TEST
+
+START_TEST(a_connection_within_the_machine_is_not_paced)
+{
+    int ends = 0;
+
+    connect_ends(listener, &client, &server);
+    for (int fd = 3; fd < 256; fd++) {
+        struct sockaddr_in peer = {0};
+        char name[16] = "";
+
+        if (getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) ||
+            (peer.sin_port != rdma_get_dst_port(client.id) &&
+             peer.sin_port != rdma_get_dst_port(server.id)) ||
+            peer.sin_family != AF_INET)
+            continue;
+        ck_assert(!getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name}));
+        ck_assert_str_eq(name, "reno");
+        ends++;
+    }
+    ck_assert_int_eq(ends, 2);
 }
 END_TEST
 
@@ -331,6 +354,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, private_data_and_depths_cross);
     tcase_add_test(tests, a_rejection_has_its_private_data);
     tcase_add_test(tests, a_listener_has_only_its_own_address);
+    tcase_add_test(tests, a_connection_within_the_machine_is_not_paced);
     tcase_add_test(tests, a_known_server_may_listen_again_a_little_late);
     tcase_add_test(tests, long_messages_go_both_ways_at_once);
     tcase_add_test(tests, a_burst_arrives_though_the_program_makes_no_more_calls);

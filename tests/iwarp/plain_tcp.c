@@ -1,8 +1,9 @@
 /* Plain TCP's bandwidth on loopback, in MiB/s, from one buffer to another as perftest moves it. The
  * receiver spins, which is about twice as fast as sleeping in recv.
- * Usage: plain_tcp MESSAGE_SIZE COUNT SENDER_CPU RECEIVER_CPU */
+ * Usage: plain_tcp MESSAGE_SIZE COUNT SENDER_CPU RECEIVER_CPU [CONGESTION_CONTROL] */
 #include <arpa/inet.h>
 #include <err.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,10 +23,13 @@ static void move_to(const char *cpu)
         err(1, "CPU %s", cpu);
 }
 
-static void send_all(const struct sockaddr_in *to, const char *message, size_t size, size_t count)
+static void send_all(const struct sockaddr_in *to, const char *message, size_t size, size_t count,
+                     const char *congestion)
 {
     const int fd = socket(AF_INET, SOCK_STREAM, 0);
 
+    if (congestion && setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, congestion, strlen(congestion)))
+        err(1, "%s", congestion);
     if (connect(fd, (const struct sockaddr *)to, sizeof *to))
         err(1, "connect");
     while (count--)
@@ -36,8 +40,8 @@ static void send_all(const struct sockaddr_in *to, const char *message, size_t s
 
 int main(int argc, char **argv)
 {
-    if (argc != 5)
-        errx(2, "usage: plain_tcp MESSAGE_SIZE COUNT SENDER_CPU RECEIVER_CPU");
+    if (argc != 5 && argc != 6)
+        errx(2, "usage: plain_tcp MESSAGE_SIZE COUNT SENDER_CPU RECEIVER_CPU [CONGESTION_CONTROL]");
 
     const size_t size = strtoul(argv[1], NULL, 10), count = strtoul(argv[2], NULL, 10);
     struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}};
@@ -54,7 +58,7 @@ int main(int argc, char **argv)
     move_to(argv[sender ? 4 : 3]);
     memset(message, 1, size);
     if (!sender)
-        send_all(&address, message, size, count);
+        send_all(&address, message, size, count, argv[5]);
 
     const int fd = accept(listener, NULL, NULL);
     const uint64_t start = clock_now();

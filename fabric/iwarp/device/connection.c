@@ -46,6 +46,16 @@ static void set_option(const struct connection *connection, int level, int name,
     setsockopt(connection->fd, level, name, &value, sizeof value);
 }
 
+static bool stays_on_this_machine(const struct rdmacm_id *id)
+{
+    const union id_address *from = &id->source, *to = &id->destination;
+
+    if (to->any.sa_family == AF_INET6)
+        return IN6_ARE_ADDR_EQUAL(&from->ip.v6.sin6_addr, &to->ip.v6.sin6_addr);
+    return from->ip.v4.sin_addr.s_addr == to->ip.v4.sin_addr.s_addr ||
+           be32toh(to->ip.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
 /* TCP notices a machine that has gone while we wait for nothing. */
 void connection_tune(const struct connection *connection)
 {
@@ -57,6 +67,9 @@ void connection_tune(const struct connection *connection)
     set_option(connection, IPPROTO_TCP, TCP_KEEPIDLE, seconds);
     set_option(connection, IPPROTO_TCP, TCP_KEEPINTVL, (seconds + 3) / 4);
     set_option(connection, SOL_SOCKET, SO_KEEPALIVE, true);
+    /* Where the default is BBR, it would pace packets with timers for a link that is not there. */
+    if (stays_on_this_machine(id))
+        setsockopt(connection->fd, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
     if (!id->type_of_service)
         return;
     set_option(connection, IPPROTO_IP, IP_TOS, id->type_of_service);

@@ -66,7 +66,6 @@ struct connection {
     struct buffer input;
     struct buffer unsent; /* The rest of a batch that TCP had no room for. */
     bool is_broken;       /* Nothing more can be sent. */
-    uint32_t batch_room;
     uint32_t batches_until_measuring;
 
     uint32_t burst; /* Posts in a row, with no pause and no input. */

@@ -10,7 +10,7 @@ enum {
     READ_ROOM = 1 << 17,
     INPUT_SIZE = READ_ROOM + LONGEST_FRAME,
     BULK = 1 << 14,
-    FIRST_BATCH_ROOM = 1 << 17,
+    WRITING_TURN = 1 << 20,
     LONG_BURST = 16,
     MOST_HELD = 64,
     BATCHES_BETWEEN_MEASURES = 64,
@@ -32,7 +32,6 @@ void traffic_start(struct connection *connection, const struct terms *terms)
 
     connection->state = CONNECTION_STREAMING;
     connection->progress++;
-    connection->batch_room = FIRST_BATCH_ROOM;
     stream_start(&connection->stream, &transport->pair, terms,
                  connection->rnic->options.has_extensions);
     arc4random_buf(&connection->stream.secret, sizeof connection->stream.secret);
@@ -124,11 +123,8 @@ static bool write_batch(struct connection *connection, struct batch_of_frames *b
 
     if (sent < batch->size) {
         keep_unsent(connection, batch, sent);
-        connection->batch_room = FIRST_BATCH_ROOM;
         return false;
     }
-    if (batch->size >= batch->room)
-        connection->batch_room = least(2 * batch->room, MAX_BATCH);
     if (batch->size >= BULK && !--connection->batches_until_measuring)
         measure_segments(connection);
     return !connection->is_broken;
@@ -146,9 +142,9 @@ static bool write_some(struct connection *connection)
         stream_written(stream);
     }
     for (uint32_t total = 0; stream_may_have_output(stream); total += batch->size) {
-        if (total >= MAX_BATCH)
+        if (total >= WRITING_TURN)
             return true;
-        frames_reset(batch, connection->batch_room);
+        frames_reset(batch, MAX_BATCH);
         stream_output(stream, batch);
         if (!batch->size)
             break;
@@ -256,7 +252,7 @@ static bool is_worth_holding(struct connection *connection, uint64_t now)
     for (; connection->counted != sends->tail; connection->counted++)
         connection->held_bytes += send_queue_at(sends, connection->counted)->length;
     connection->burst = now - connection->last_post < BURST_GAP ? connection->burst + 1 : 0;
-    return connection->burst >= LONG_BURST && connection->held_bytes < connection->batch_room &&
+    return connection->burst >= LONG_BURST && connection->held_bytes < MAX_BATCH &&
            sends->tail - sends->cursor < least(sends->depth / 2, MOST_HELD);
 }
 
