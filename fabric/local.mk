@@ -79,7 +79,7 @@ fabric_libfabric_la_SOURCES = \
 	sa_client/units.c
 
 noinst_LTLIBRARIES += fabric/keeper/libkeeper.la
-fabric_keeper_libkeeper_la_LIBADD = $(PCAP_LIBS) $(ISAL_LIBS)
+fabric_keeper_libkeeper_la_LIBADD = $(ISAL_LIBS)
 fabric_keeper_libkeeper_la_SOURCES = \
 	fabric/keeper/capture.c \
 	fabric/keeper/capture.h \
@@ -100,6 +100,11 @@ fabric_keeper_libkeeper_la_SOURCES = \
 	fabric/keeper/opensm_files.c \
 	fabric/keeper/sweep.c \
 	fabric/keeper/sweep.h
+
+pkglib_LTLIBRARIES += fabric/keeper/libmadfabric_pcap.la
+fabric_keeper_libmadfabric_pcap_la_LIBADD = $(PCAP_LIBS)
+fabric_keeper_libmadfabric_pcap_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version
+fabric_keeper_libmadfabric_pcap_la_SOURCES = fabric/keeper/pcap_writer.c fabric/keeper/pcap_writer.h
 
 FABRIC_PARTS = fabric/keeper/libkeeper.la fabric/libfabric.la fabric/topology/libtopology.la \
 	libmadrmpp/libengines.la

@@ -3,7 +3,7 @@ tests_unit_ring_SOURCES = tests/unit/ring.c $(UNIT_MAIN)
 tests_unit_ring_LDADD = $(CHECK_LIBS)
 
 check_PROGRAMS += tests/programs/check_icrc
-tests_programs_check_icrc_LDADD = $(FABRIC_PARTS)
+tests_programs_check_icrc_LDADD = $(FABRIC_PARTS) $(PCAP_LIBS)
 
 check_PROGRAMS += tests/programs/umad_device
 tests_programs_umad_device_SOURCES = tests/programs/umad_device.c $(UNIT_MAIN)

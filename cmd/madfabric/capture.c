@@ -8,6 +8,7 @@
 
 #include "cmd/madfabric/attach.h"
 #include "cmd/madfabric/commands.h"
+#include "fabric/keeper/pcap_writer.h"
 #include "fabric/state/control.h"
 
 static int start(const struct fabric *fabric, const char *path)
@@ -26,6 +27,8 @@ static int start(const struct fabric *fabric, const char *path)
     }
     if (error == -EBUSY)
         return cli_fail("a capture is running; end it with 'madfabric capture --stop'");
+    if (error == -ELIBACC)
+        return cli_fail("cannot load %s from %s", PCAP_MODULE, PKGLIBDIR);
     return error ? cli_fail("cannot write %s: %s", path, strerror(-error)) : EXIT_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 #include "fabric/keeper/capture.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "fabric/keeper/frame.h"
+#include "fabric/keeper/launch.h"
 #include "libmadrmpp/clock.h"
 #include "libmadrmpp/wire/erf.h"
 
@@ -54,11 +56,6 @@ static void write_leg(struct capture *capture, const struct captured_packet *cap
     const size_t size = frame_build(&captured->route, leg, packet, record + ERF_SIZE);
     const uint64_t time = htole64((uint64_t)captured->time.tv_sec << 32 |
                                   ((uint64_t)captured->time.tv_nsec << 32) / SECOND);
-    const struct pcap_pkthdr header = {
-        .ts = {captured->time.tv_sec, captured->time.tv_nsec / (long)MICROSECOND},
-        .caplen = (uint32_t)(ERF_SIZE + size),
-        .len = (uint32_t)(ERF_SIZE + size),
-    };
 
     memset(record, 0, ERF_SIZE);
     memcpy(record, &time, sizeof time);
@@ -69,7 +66,7 @@ static void write_leg(struct capture *capture, const struct captured_packet *cap
     /* The last byte before the CRCs, so that the headers still decode. */
     if (captured->corrupt)
         record[ERF_SIZE + size - VCRC_SIZE - ICRC_SIZE - 1] ^= 1;
-    pcap_dump((u_char *)capture->file, &header, record);
+    capture->writer->write(capture->file, captured->time, record, (uint32_t)(ERF_SIZE + size));
 }
 
 bool capture_drain(struct capture *capture)
@@ -96,26 +93,37 @@ bool capture_drain(struct capture *capture)
             write_leg(capture, captured, &captured->route.legs[i], &packet);
     }
     if (capture->file)
-        pcap_dump_flush(capture->file);
+        capture->writer->flush(capture->file);
     return count == PACKETS_PER_TURN;
+}
+
+static bool load_writer(struct capture *capture)
+{
+    char folder[PATH_MAX], path[2 * PATH_MAX];
+
+    if (!capture->writer && launch_find_module(PCAP_MODULE, folder)) {
+        snprintf(path, sizeof path, "%s/" PCAP_MODULE, folder);
+
+        void *module = dlopen(path, RTLD_NOW);
+        capture->writer = module ? dlsym(module, "pcap_writer") : NULL;
+    }
+    return capture->writer;
 }
 
 int capture_start(struct capture *capture, int fd)
 {
     const cookie_io_functions_t calls = {.write = write_bytes, .close = close_file};
-    FILE *stream = capture->file ? NULL : fopencookie(capture, "w", calls);
+    FILE *stream = capture->file || !load_writer(capture) ? NULL : fopencookie(capture, "w", calls);
     struct stat status;
 
     if (!stream) {
         close(fd);
-        return capture->file ? -EBUSY : -ENOMEM;
+        return capture->file ? -EBUSY : capture->writer ? -ENOMEM : -ELIBACC;
     }
     capture->fd = fd;
     capture->is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     capture->error = 0;
-    if (!capture->format)
-        capture->format = pcap_open_dead(DLT_ERF, ERF_SIZE + MAX_FRAME_SIZE);
-    capture->file = capture->format ? pcap_dump_fopen(capture->format, stream) : NULL;
+    capture->file = capture->writer->start(stream, ERF_SIZE + MAX_FRAME_SIZE);
     if (!capture->file)
         return -ENOMEM;
     capture_drain(capture);
@@ -132,7 +140,7 @@ int capture_stop(struct capture *capture)
     tap_switch(capture->fabric, TAP_CAPTURE, false);
     while (capture_drain(capture))
         continue;
-    pcap_dump_close(capture->file);
+    capture->writer->close(capture->file);
     capture->file = NULL;
     return capture->error;
 }

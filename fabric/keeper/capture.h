@@ -3,22 +3,22 @@
 #ifndef FABRIC_KEEPER_CAPTURE_H
 #define FABRIC_KEEPER_CAPTURE_H
 
-#include <pcap/pcap.h>
-
+#include "fabric/keeper/pcap_writer.h"
 #include "fabric/state/fabric.h"
 
 struct capture {
     const struct fabric *fabric;
     int socket_fd;
-    pcap_t *format;
-    pcap_dumper_t *file; /* NULL unless capturing. */
+    const struct pcap_writer *writer;
+    struct pcap_dumper *file; /* NULL unless capturing. */
     int fd;
     bool is_regular;
     int error;
 };
 
 /* Takes over the descriptor. They return 0 or -errno: -EBUSY if it has started already, -ESRCH if
- * it has not, or the first error in writing, which is -ETIMEDOUT if a pipe's reader stalled. */
+ * it has not, -ELIBACC if PCAP_MODULE does not load, or the first error in writing, which is
+ * -ETIMEDOUT if a pipe's reader stalled. */
 int capture_start(struct capture *capture, int fd);
 int capture_stop(struct capture *capture);
 
