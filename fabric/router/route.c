@@ -6,7 +6,6 @@
 #include "fabric/router/sa_paths.h"
 #include "fabric/router/survey.h"
 #include "fabric/subnet/switch.h"
-#include "libmadrmpp/wire/mad.h"
 #include "libmadrmpp/wire/packet.h"
 
 static void start_route(const struct fabric *fabric, uint32_t port,
@@ -92,12 +91,6 @@ static bool is_multicast(uint16_t lid)
     return lid >= FIRST_MULTICAST_LID && lid != PERMISSIVE_LID;
 }
 
-static bool is_for_local_sa(const struct route *route)
-{
-    return route->to.qpn == 1 && madrmpp_gid_guid(&route->to.gid) == WELL_KNOWN_SA_GUID &&
-           madrmpp_gid_prefix(&route->to.gid) == madrmpp_gid_prefix(&route->sgid);
-}
-
 void route_find(const struct fabric *fabric, uint32_t port, const struct madrmpp_address *to,
                 uint16_t pkey, struct route *route)
 {
@@ -115,8 +108,7 @@ void route_find(const struct fabric *fabric, uint32_t port, const struct madrmpp
         /* The router's LIDs may be out of date. */
         if (route->drop == DROP_NO_ROUTE && route->leg_count > 1)
             survey_request(fabric, leg->from_port, SURVEY_PATHS);
-        if (route->drop || !to->has_grh || port_has_gid(fabric, leg->to_port, &to->gid) ||
-            is_for_local_sa(route))
+        if (route->drop || !to->has_grh || port_has_gid(fabric, leg->to_port, &to->gid))
             return;
         if (to->qpn && fabric_node_of(fabric, leg->to_port)->type == NODE_ROUTER)
             route->drop = cross_router(fabric, route);

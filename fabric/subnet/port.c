@@ -1,12 +1,9 @@
 #include "fabric/subnet/port.h"
 
-#include <infiniband/verbs.h>
-
 #include "fabric/link/inbox.h"
 #include "fabric/router/survey.h"
+#include "libmadrmpp/wire/mad.h"
 #include "libmadrmpp/wire/packet.h"
-
-#define WELL_KNOWN_SA_GUID UINT64_C(0x0200000000000002)
 
 struct madrmpp_gid port_gid(const struct fabric *fabric, uint32_t port)
 {
@@ -25,9 +22,7 @@ int port_find_gid(const struct fabric *fabric, uint32_t port, const struct madrm
 
     if (madrmpp_gid_prefix(gid) != port_get(fabric, port, PORT_PREFIX))
         return -1;
-    if (guid == WELL_KNOWN_SA_GUID && port_get(fabric, port, PORT_CAPABILITIES) & IBV_PORT_SM)
-        return 0;
-    return fabric_guid_index(fabric, port, guid);
+    return guid == WELL_KNOWN_SA_GUID ? 0 : fabric_guid_index(fabric, port, guid);
 }
 
 bool port_has_gid(const struct fabric *fabric, uint32_t port, const struct madrmpp_gid *gid)

@@ -101,7 +101,7 @@ static inline bool port_is_active(const struct fabric *fabric, uint32_t port)
 struct madrmpp_gid port_gid(const struct fabric *fabric, uint32_t port);
 struct madrmpp_gid port_gid_at(const struct fabric *fabric, uint32_t port, uint32_t index);
 
-/* Its index in the port's table, or -1. On the SM's port the SA's well-known GID counts as 0. */
+/* Its index in the port's table, or -1. As in Linux, the SA's well-known GID counts as 0. */
 int port_find_gid(const struct fabric *fabric, uint32_t port, const struct madrmpp_gid *gid);
 
 /* Whether the port takes packets for it: under the port's prefix, or the link-local one. */
