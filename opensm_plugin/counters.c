@@ -29,12 +29,18 @@ void counters_destroy(struct counters *counters)
     HASH_FREE_ALL(counters->routers);
 }
 
+static bool is_answer(size_t outcome)
+{
+    return outcome < OUTCOME_BUSY;
+}
+
 void counters_add_query(struct counters *counters, const struct sample *sample)
 {
     struct client_counter *client = &counters->clients[sample->client_lid];
     size_t bucket = 0;
 
     counters->queries[sample->kind][sample->outcome]++;
+    counters->router_answers += sample->client_is_router && is_answer(sample->outcome);
     counters->records += sample->records;
     counters->cache_uses[sample->cache_use]++;
     while (bucket < LATENCY_BUCKETS && sample->duration > latency_bounds[bucket])
@@ -100,11 +106,13 @@ static void print_queries(const struct counters *counters, FILE *out)
 
             fprintf(out, PREFIX "queries_total{kind=\"%s\",status=\"%s\"} %" PRIu64 "\n",
                     kinds[kind], outcomes[outcome], count);
-            answers += outcome < OUTCOME_BUSY ? count : 0;
+            answers += is_answer(outcome) ? count : 0;
         }
     }
     print_counter(out, "answers_total", "Queries that the plugin answered itself.", answers);
     print_counter(out, "records_total", "Records in those answers.", counters->records);
+    print_counter(out, "router_answers_total", "Those answers that went to routers.",
+                  counters->router_answers);
 }
 
 static void print_latency(const struct counters *counters, FILE *out)

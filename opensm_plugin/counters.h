@@ -22,6 +22,7 @@ struct client_counter {
 /* Starts as zeros. */
 struct counters {
     uint64_t queries[KIND_COUNT][OUTCOME_COUNT];
+    uint64_t router_answers;
     uint64_t records;
     uint64_t cache_uses[CACHE_NOT_NEEDED + 1];
     uint64_t latencies[LATENCY_BUCKETS + 1];

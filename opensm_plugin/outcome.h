@@ -2,6 +2,7 @@
 #ifndef OPENSM_PLUGIN_OUTCOME_H
 #define OPENSM_PLUGIN_OUTCOME_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum kind {
@@ -36,6 +37,7 @@ struct sample {
     enum kind kind;
     enum outcome outcome;
     enum cache_use cache_use;
+    bool client_is_router;
     uint16_t client_lid;
     uint64_t client_guid;
     uint64_t records;

@@ -76,6 +76,7 @@ static enum action decide(struct service *service, const struct query *query, st
     if (!query->requester || (!query->is_get && query->mad->method != IB_MAD_METHOD_GETTABLE))
         return PASS_TO_STOCK;
     sample->client_lid = cl_ntoh16(osm_port_get_base_lid(query->requester));
+    sample->client_is_router = osm_node_get_type(query->requester->p_node) == IB_NODE_TYPE_ROUTER;
     sample->client_guid = cl_ntoh64(query->requester->guid);
 
     const enum verdict verdict = judge(service, query, sample->client_lid, sample->start);

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "fabric/devices/sysfs/tree.h"
 #include "fabric/keeper/capture.h"
 #include "fabric/keeper/clients.h"
 #include "fabric/keeper/directory.h"
@@ -87,6 +88,9 @@ static void follow_start(struct keeper *keeper)
         all_up &= !opensm->is_starting;
         if (opensm_has_ended(opensm))
             blame_opensm(keeper, opensm, "has ended");
+        else if (opensm->is_starting && opensm_says_inactive(opensm))
+            give_up(keeper, "with sm_inactive TRUE, OpenSM brings no subnet up; remove that line, "
+                            "or use --no-sm");
         else if (opensm->is_starting && clock_now() > keeper->start_deadline)
             blame_opensm(keeper, opensm, "did not reach SUBNET UP in time");
         else if (!opensm->is_starting && keeper->plan->opensm.plugin && !opensm_has_plugin(opensm))
@@ -210,7 +214,7 @@ static void leave_starter(const struct keeper_plan *plan)
     int highest = STDERR_FILENO;
 
     setsid();
-    umask(S_IRWXG | S_IRWXO);
+    umask(PRIVATE_UMASK);
     for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
         highest = kept[i] > highest ? kept[i] : highest;
     for (int fd = 0; fd <= STDERR_FILENO; fd++)

@@ -21,7 +21,7 @@ struct opensm {
     uint32_t subnet;
     pid_t pid; /* 0 once it has ended. */
     bool is_starting;
-    long log_offset;
+    long log_offset, inactive_offset;
 };
 
 /* Writes opensm.conf and prefix-routes.conf. They return 0 or -errno. */
@@ -30,8 +30,9 @@ int opensm_configure(const struct fabric *fabric, const char *directory, uint32_
 int opensm_start(struct opensm *opensm, const struct fabric *fabric, const char *directory,
                  uint32_t subnet);
 
-/* Reads on in its log. */
+/* They read on in its log. */
 bool opensm_says_subnet_up(struct opensm *opensm);
+bool opensm_says_inactive(struct opensm *opensm);
 
 bool opensm_has_ended(struct opensm *opensm);
 bool opensm_has_plugin(const struct opensm *opensm);
@@ -41,7 +42,7 @@ void opensm_complaint(const struct opensm *opensm, char line[OPENSM_LINE_SIZE]);
 
 void opensm_stop(struct opensm *opensm);
 
-/* How many queries the subnet's plugin has answered, or -errno. */
+/* How many queries the subnet's plugin has answered for others than routers, or -errno. */
 int64_t opensm_plugin_answers(const char *directory, uint32_t subnet);
 
 #endif

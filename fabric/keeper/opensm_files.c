@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "fabric/devices/sysfs/path.h"
 #include "fabric/keeper/directory.h"
 #include "fabric/keeper/launch.h"
 #include "fabric/router/next_hop.h"
@@ -127,6 +128,14 @@ bool opensm_says_subnet_up(struct opensm *opensm)
     return find_line(log, &opensm->log_offset, "-> SUBNET UP", line);
 }
 
+bool opensm_says_inactive(struct opensm *opensm)
+{
+    char log[PATH_MAX], line[OPENSM_LINE_SIZE];
+
+    directory_subnet_file(log, opensm->directory, opensm->subnet, "opensm.log");
+    return find_line(log, &opensm->inactive_offset, "-> Entering NOTACTIVE state", line);
+}
+
 void opensm_complaint(const struct opensm *opensm, char line[OPENSM_LINE_SIZE])
 {
     static const char *const signs[][2] = {
@@ -153,9 +162,15 @@ bool opensm_has_plugin(const struct opensm *opensm)
     return find_line(maps, &(long){0}, PLUGIN_MODULE, line);
 }
 
+/* Its value if the line is this counter's, or else 0. */
+static int64_t metric(const char *line, const char *name)
+{
+    return path_skip(&line, "madrmpp_plugin_") && path_skip(&line, name) ? strtoll(line, NULL, 10)
+                                                                         : 0;
+}
+
 int64_t opensm_plugin_answers(const char *directory, uint32_t subnet)
 {
-    static const char counter[] = "madrmpp_plugin_answers_total ";
     char path[PATH_MAX], line[OPENSM_LINE_SIZE];
     FILE *file = fopen(directory_subnet_file(path, directory, subnet, OPENSM_METRICS), "re");
     int64_t answers = 0;
@@ -163,8 +178,7 @@ int64_t opensm_plugin_answers(const char *directory, uint32_t subnet)
     if (!file)
         return errno == ENOENT ? 0 : -errno;
     while (fgets(line, sizeof line, file))
-        if (strncmp(line, counter, sizeof counter - 1) == 0)
-            answers = strtoll(line + sizeof counter - 1, NULL, 10);
+        answers += metric(line, "answers_total ") - metric(line, "router_answers_total ");
     fclose(file);
     return answers;
 }

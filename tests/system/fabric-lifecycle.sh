@@ -15,6 +15,14 @@ keeper_pid() {
     ps -o ppid= -p "$(<"$MADFABRIC_DIR/subnet1/opensm.pid")" | xargs
 }
 
+plugin_answers() {
+    madfabric status --format json | jq '.subnets[0].plugin_answers'
+}
+
+has_answers() {
+    (($(plugin_answers) > 0))
+}
+
 pings() {
     [[ $(on "$1" ibping -c 3 -f -t 30000 "$(host_field "$2" lid)" 2>/dev/null) == *' 3 received'* ]]
 }
@@ -26,6 +34,8 @@ expect_error "missing.topo.*No such file" madfabric up missing.topo
 expect_error "cannot read missing.conf" madfabric up --opensm-conf missing.conf fabric.topo
 madfabric generate fat-tree --hosts 400 >large.topo
 expect_error "with LMC 7, subnet 1 needs more" madfabric up --lmc 7 large.topo
+echo 'sm_inactive TRUE' >inactive.conf
+expect_error "with sm_inactive TRUE" madfabric up --opensm-conf inactive.conf fabric.topo
 mkdir broken && printf '#!/bin/sh\necho Error from a broken opensm\n' >broken/opensm
 chmod +x broken/opensm
 PATH=$PWD/broken:$PATH expect_error "OpenSM of subnet . has ended: Error from a broken" madfabric up fabric.topo
@@ -56,6 +66,10 @@ done
 
 madfabric up fabric.topo
 expect_equal "the directory's mode" "$(stat -c %a "$MADFABRIC_DIR")" 700
+eventually grep -qs 'router_answers_total [1-9]' "$MADFABRIC_DIR/subnet1/metrics.prom"
+expect_equal "answers before any host has asked" "$(plugin_answers)" 0
+on s1h2 saquery --src-to-dst "$(host_field s1h2 lid):$(host_field s1h3 lid)" >/dev/null
+eventually has_answers
 expect_error "already up" madfabric up fabric.topo
 expect_error "nosuch" madfabric run --host nosuch -- true
 expect_error "is a switch" madfabric run --host s1leaf1 -- true
