@@ -16,6 +16,7 @@ struct walk {
     struct madrmpp_sa *sa;
     uint64_t deadline;
     uint16_t dlid;
+    struct madrmpp_node_record last;
     union madrmpp_record found;
 };
 
@@ -34,6 +35,34 @@ static int get_node(struct walk *walk, uint16_t lid)
 
     MADRMPP_SA_MATCH(&query, node.lid, lid);
     return get(walk, &query);
+}
+
+/* OpenSM looks for a LID by checking the partitions of every node, but for those that a GUID or a
+ * type rules out. These two therefore say what they expect. */
+static int get_source(struct walk *walk, uint16_t lid)
+{
+    const struct madrmpp_port *port = &walk->sa->port;
+    struct madrmpp_sa_query query = {.type = MADRMPP_NODE_RECORD};
+
+    MADRMPP_SA_MATCH(&query, node.lid, lid);
+    if (lid >= port->lid && lid < port->lid + (1 << port->lmc))
+        MADRMPP_SA_MATCH(&query, node.node_guid, port->node_guid);
+    return get(walk, &query);
+}
+
+static int get_next(struct walk *walk, uint16_t lid)
+{
+    struct madrmpp_sa_query query = {.type = MADRMPP_NODE_RECORD};
+
+    if (lid == walk->last.lid) {
+        walk->found.node = walk->last;
+        return 0;
+    }
+    MADRMPP_SA_MATCH(&query, node.lid, lid);
+    MADRMPP_SA_MATCH(&query, node.node_type, MADRMPP_NODE_SWITCH);
+
+    const int error = get(walk, &query);
+    return error == MADRMPP_ERR_HIDDEN_HOP ? get_node(walk, lid) : error;
 }
 
 static int find_out_port(struct walk *walk, struct madrmpp_hop *hop)
@@ -110,7 +139,7 @@ static int step(struct walk *walk, struct madrmpp_hop *hop, struct madrmpp_hop *
     if (error)
         return error;
     *next = (struct madrmpp_hop){.in_port = walk->found.link.to_port};
-    error = get_node(walk, walk->found.link.to_lid);
+    error = get_next(walk, walk->found.link.to_lid);
     next->node = walk->found.node;
     return error;
 }
@@ -121,15 +150,15 @@ int madrmpp_sa_trace(struct madrmpp_sa *sa, const struct madrmpp_path *path, int
     struct walk walk = {
         .sa = sa, .deadline = sa_deadline(clock_now(), timeout_ms), .dlid = path->dlid};
     int error = sa_gid_is_multicast(&path->dgid) ? -EOPNOTSUPP : get_node(&walk, path->dlid);
-    const uint64_t last_guid = walk.found.node.port_guid;
 
+    walk.last = walk.found.node;
     trace->count = 0;
     if (!error)
-        error = get_node(&walk, path->slid);
+        error = get_source(&walk, path->slid);
     if (error)
         return error;
     trace->hops[trace->count++] = (struct madrmpp_hop){.node = walk.found.node};
-    for (struct madrmpp_hop *hop = trace->hops; hop->node.port_guid != last_guid; hop++) {
+    for (struct madrmpp_hop *hop = trace->hops; hop->node.port_guid != walk.last.port_guid; hop++) {
         error =
             trace->count < MADRMPP_MAX_HOPS ? step(&walk, hop, hop + 1) : MADRMPP_ERR_BROKEN_ROUTE;
         if (error)
