@@ -1,11 +1,14 @@
 /* Our paths, for programs that stay with librdmacm. */
 #include <madrmpp/rdma_cm.h>
 
+#include <stdio.h>
 #include <string.h>
 
 #include <madrmpp/sa.h>
 
 #include "cm_router/rdma_ids.h"
+#include "libmadrmpp/wire/packet.h"
+#include "sa_client/client.h"
 
 static int as_librdmacm(int error)
 {
@@ -26,6 +29,34 @@ static int find_port(const struct rdma_cm_id *id, struct madrmpp_port *port)
 {
     return madrmpp_port_find(id->verbs ? ibv_get_device_name(id->verbs->device) : NULL,
                              id->port_num, port);
+}
+
+/* Reading the whole port takes a file for each P_Key, and far longer than the SA's answer. So the
+ * usual case asks verbs, and reads the table only as far as the default partition. */
+static int read_port(const struct rdma_cm_id *id, struct madrmpp_port *port)
+{
+    struct ibv_port_attr attr;
+    union ibv_gid gid;
+    __be16 pkey;
+
+    if (ibv_query_port(id->verbs, id->port_num, &attr) || attr.state != IBV_PORT_ACTIVE ||
+        !attr.sm_lid || ibv_query_gid(id->verbs, id->port_num, 0, &gid))
+        return find_port(id, port);
+    *port = (struct madrmpp_port){
+        .number = id->port_num,
+        .state = MADRMPP_PORT_ACTIVE,
+        .lid = attr.lid,
+        .lmc = attr.lmc,
+        .sm_sl = attr.sm_sl,
+        .sm_lid = attr.sm_lid,
+    };
+    memcpy(&port->gid, &gid, sizeof gid);
+    snprintf(port->device, sizeof port->device, "%s", ibv_get_device_name(id->verbs->device));
+    while (madrmpp_port_pkey_index(port, DEFAULT_PKEY) < 0 &&
+           port->pkey_count < MADRMPP_MAX_PKEYS &&
+           !ibv_query_pkey(id->verbs, id->port_num, port->pkey_count, &pkey))
+        port->pkeys[port->pkey_count++] = be16toh(pkey);
+    return 0;
 }
 
 static uint64_t service_of(const struct rdma_cm_id *id, uint16_t port)
@@ -53,11 +84,10 @@ static struct flow_wish wish_of(struct rdma_cm_id *id)
 static int ask_sa(const struct madrmpp_port *port, const struct flow_wish *wish, int timeout_ms,
                   struct madrmpp_path *path)
 {
-    const struct madrmpp_sa_options options = {.device = port->device, .port = port->number};
     struct madrmpp_path wanted;
     const uint64_t components = flow_query(wish, port, &wanted);
     struct madrmpp_sa *sa;
-    int error = port->is_ethernet ? MADRMPP_ERR_NO_UMAD : madrmpp_sa_open(&sa, &options);
+    int error = port->is_ethernet ? MADRMPP_ERR_NO_UMAD : sa_open_on(port, NULL, &sa);
 
     if (error)
         return error;
@@ -102,7 +132,7 @@ int madrmpp_resolve_route(struct rdma_cm_id *id, int timeout_ms)
         return rdma_resolve_route(id, timeout_ms);
 
     const struct flow_wish wish = wish_of(id);
-    int error = find_port(id, &port);
+    int error = read_port(id, &port);
     if (!error)
         error = ask_sa(&port, &wish, timeout_ms, &path);
     if (error == MADRMPP_ERR_NO_UMAD_ACCESS || error == MADRMPP_ERR_NO_UMAD)

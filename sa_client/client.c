@@ -55,26 +55,22 @@ int sa_open_agent(const struct madrmpp_sa *sa, uint64_t methods, struct madrmpp_
 
 static int connect_handle(struct madrmpp_sa *sa)
 {
-    int error = madrmpp_port_find(sa->options.device, sa->options.port, &sa->port);
+    const int error = sa_open_agent(sa, 0, &sa->agent);
 
-    if (sa->port.is_ethernet)
-        return MADRMPP_ERR_NO_SA;
-    if (error)
-        return error;
-    error = sa_open_agent(sa, 0, &sa->agent);
     if (error)
         return error;
     sa->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     return sa->epoll_fd < 0 ? -errno : sa_poll_also(sa, madrmpp_agent_fd(sa->agent));
 }
 
-int madrmpp_sa_open(struct madrmpp_sa **handle, const struct madrmpp_sa_options *options)
+int sa_open_on(const struct madrmpp_port *port, const struct madrmpp_sa_options *options,
+               struct madrmpp_sa **handle)
 {
     struct madrmpp_sa *sa = calloc(1, sizeof *sa);
 
-    *handle = NULL;
     if (!sa)
         return -ENOMEM;
+    sa->port = *port;
     if (options)
         sa->options = *options;
     if (!sa->options.max_in_flight)
@@ -92,6 +88,18 @@ int madrmpp_sa_open(struct madrmpp_sa **handle, const struct madrmpp_sa_options 
     sa->backoff.seed = (unsigned int)(sa->port_read_at ^ madrmpp_gid_guid(&sa->port.gid));
     *handle = sa;
     return 0;
+}
+
+int madrmpp_sa_open(struct madrmpp_sa **handle, const struct madrmpp_sa_options *options)
+{
+    struct madrmpp_port port = {0};
+    const int error =
+        madrmpp_port_find(options ? options->device : NULL, options ? options->port : 0, &port);
+
+    *handle = NULL;
+    if (port.is_ethernet)
+        return MADRMPP_ERR_NO_SA;
+    return error ? error : sa_open_on(&port, options, handle);
 }
 
 void madrmpp_sa_close(struct madrmpp_sa *sa)

@@ -107,6 +107,10 @@ int sa_time_left(uint64_t deadline);
 /* Reads port events and Reports, unless it is called from one of their callbacks. */
 void sa_listen(struct madrmpp_sa *sa);
 int sa_poll_also(struct madrmpp_sa *sa, int fd);
+/* As madrmpp_sa_open, for an active InfiniBand port that the caller has read. Its P_Key table may
+ * end after the default partition's key. */
+int sa_open_on(const struct madrmpp_port *port, const struct madrmpp_sa_options *options,
+               struct madrmpp_sa **handle);
 int sa_open_agent(const struct madrmpp_sa *sa, uint64_t methods, struct madrmpp_agent **agent);
 
 /* request.c. A new request is passive, with a number and a deadline. */

@@ -28,6 +28,16 @@ static void on_path(void *context, int status, const struct madrmpp_path *path)
     resume(request);
 }
 
+/* The handle's copy of the table may be old, or cut short. */
+static int find_pkey(struct madrmpp_sa *sa, uint16_t pkey)
+{
+    struct madrmpp_port port = sa->port;
+
+    if (madrmpp_port_pkey_index(&port, pkey) < 0)
+        madrmpp_port_refresh(&port);
+    return madrmpp_port_pkey_index(&port, pkey);
+}
+
 static int read_target(struct sa_request *request, const struct madrmpp_event *event)
 {
     const struct wire_record *layout = sa_layout_of(MADRMPP_CLASS_PORT_INFO)->record;
@@ -38,9 +48,8 @@ static int read_target(struct sa_request *request, const struct madrmpp_event *e
         return MADRMPP_ERR_SA_BAD_REDIRECT;
     wire_decode(layout, event->data, &info);
 
-    const int pkey_index = info.redirect_pkey
-                               ? madrmpp_port_pkey_index(&request->sa->port, info.redirect_pkey)
-                               : event->peer.pkey_index;
+    const int pkey_index =
+        info.redirect_pkey ? find_pkey(request->sa, info.redirect_pkey) : event->peer.pkey_index;
     request->redirection = (struct madrmpp_address){
         .qpn = info.redirect_qpn,
         .qkey = info.redirect_qkey,
