@@ -48,6 +48,58 @@ void wire_decode(const struct wire_record *layout, const uint8_t *wire, void *re
 void wire_encode(const struct wire_record *layout, const void *record, uint8_t *wire);
 
 /* A numeric member's value. */
-uint64_t wire_member_value(const struct wire_member *member, const void *record);
+WIRE_INLINE uint64_t wire_member_value(const struct wire_member *member, const void *record)
+{
+    const void *at = (const char *)record + member->offset;
+
+    switch (member->size) {
+    case sizeof(uint8_t):
+        return *(const uint8_t *)at;
+    case sizeof(uint16_t):
+        return *(const uint16_t *)at;
+    case sizeof(uint32_t):
+        return *(const uint32_t *)at;
+    default:
+        return *(const uint64_t *)at;
+    }
+}
+
+WIRE_INLINE void wire_store_number(void *at, size_t size, uint64_t value)
+{
+    switch (size) {
+    case sizeof(uint8_t):
+        *(uint8_t *)at = (uint8_t)value;
+        break;
+    case sizeof(uint16_t):
+        *(uint16_t *)at = (uint16_t)value;
+        break;
+    case sizeof(uint32_t):
+        *(uint32_t *)at = (uint32_t)value;
+        break;
+    default:
+        *(uint64_t *)at = value;
+    }
+}
+
+/* For a constant member, these two compile to a load and a store. */
+WIRE_INLINE void wire_decode_member(const struct wire_member *member, const uint8_t *wire,
+                                    void *record)
+{
+    void *at = (char *)record + member->offset;
+
+    if (member->kind < WIRE_GID)
+        wire_store_number(at, member->size, wire_get(wire, member->field));
+    else
+        wire_get_bytes(wire, member->field, at);
+}
+
+WIRE_INLINE void wire_encode_member(const struct wire_member *member, const void *record,
+                                    uint8_t *wire)
+{
+    if (member->kind < WIRE_GID)
+        wire_put(wire, member->field, wire_member_value(member, record));
+    else
+        wire_put_bytes(wire, member->field, (const char *)record + member->offset);
+}
 
 #endif
