@@ -60,6 +60,13 @@ down() {
     timed madfabric down
 }
 
+remove_its_files() {
+    madfabric up "$1.topo" 2>/dev/null
+    cp -a "$MADFABRIC_DIR" copy
+    madfabric down
+    timed rm -r copy
+}
+
 beside_peers() {
     local count=${1//,/} start='timed madfabric --version' command leaf port
     SIZE="$1 hosts" PAIRS=5
@@ -70,7 +77,7 @@ beside_peers() {
     compare 'madfabric inspect' ms "inspect $count" 'floor: wc' 'timed wc fabric.topo'
     PAIRS=3 compare 'madfabric up' ms "up $count" 'ibsim and OpenSM' up_on_ibsim
     PAIRS=3 compare 'madfabric with' ms "with $count" 'ibsim and OpenSM' up_on_ibsim
-    PAIRS=3 compare 'madfabric down' ms "down $count" 'floor: a start' "$start"
+    PAIRS=3 compare 'madfabric down' ms "down $count" 'floor: rm of its files' "remove_its_files $count"
 
     madfabric up fabric.topo 2>/dev/null
     start_ibsim peer

@@ -46,13 +46,14 @@ def chart_lines($page):
     | [scan("<!-- table (\\S+)")[0] as $name | $rows | map(select(.table == $name)) | lines] as $lines
     | select($lines != []) | split("\n")[0], $lines[];
 
-# For chart.gp. A point has its line, its ratio, its kind, its rank by size and its label.
+# For chart.gp. A point has its line, its ratio, its kind, its rank by size and its label. Two
+# empty lines start the second column.
 def chart_data($page):
     [chart_lines($page)] as $lines
     | ([$lines | to_entries[] | select(.value | type == "string").key] | min_by(. - ($lines | length) / 2 | fabs)) as $middle
     | "middle = \($middle); lines = \($lines | length)", "$points << END",
       ($lines | to_entries[] | .key as $line | .value
-        | if type == "string" then [$line, 1, 0, 0, .]
+        | if type == "string" then (select($line == $middle) | [], []), [$line, 1, 0, 0, .]
           else length as $count | to_entries[] | (.key + 1 - $count) as $rank | .value
             | [$line, .ratio,
                if .table == "growth" then 3 elif .peer_name | test("^floor|^the target") then 2 else 1 end,
