@@ -13,7 +13,8 @@ SYSTEM_TESTS += \
 	tests/system/real-site.sh \
 	tests/system/routes.sh
 EXTRA_DIST += \
-	tests/interop/install.sh \
+	tests/interop/install-clone.sh \
+	tests/interop/install-library.sh \
 	tests/manual/examples.awk \
 	tests/manual/installed.sh \
 	tests/manual/lib.sh

@@ -5,6 +5,10 @@ unset MAKEFLAGS MFLAGS MAKELEVEL
 export HOME=$SCRATCH/home
 prefix=$HOME/.local
 
+unpack_tarball() {
+    make -s -C "$BUILD_DIR" distdir distdir="$SCRATCH/source" top_distdir="$SCRATCH/source" >/dev/null
+}
+
 # in_source FOLDER [VARIABLE=VALUE]... HEADING: runs that section of docs/install.md.
 in_source() (
     cd "$1" || exit

@@ -7,7 +7,7 @@ source "$SOURCE_DIR/tests/manual/lib.sh"
 # shellcheck source=../manual/installed.sh
 source "$SOURCE_DIR/tests/manual/installed.sh"
 
-make -s -C "$BUILD_DIR" distdir distdir="$SCRATCH/source" top_distdir="$SCRATCH/source" >/dev/null
+unpack_tarball
 expect_equal "objects in the tarball" "$(find source -name "*.o")" ""
 in_source source CFLAGS=-O0 "By hand"
 uninstall_but_keep source

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A clone installs as the README says. The library alone builds with none of the other parts' packages.
+# The library alone builds with none of the other parts' packages.
 # shellcheck source=../lib.sh
 source "$(dirname "$0")/../lib.sh"
 # shellcheck source=../manual/lib.sh
@@ -7,17 +7,7 @@ source "$SOURCE_DIR/tests/manual/lib.sh"
 # shellcheck source=../manual/installed.sh
 source "$SOURCE_DIR/tests/manual/installed.sh"
 
-if ! git clone -q "file://$SOURCE_DIR" clone; then
-    echo "SKIP: $SOURCE_DIR cannot be cloned"
-    exit 77
-fi
-(cd clone && eval "$(grep '^    ./bootstrap install' README)")
-cp -a clone second
-uninstall_but_keep clone
-check_library
-check_manual
-check_main_job
-rm -rf "$prefix"
+unpack_tarball
 
 # pkg-config sees only the library's own packages, and the others' headers are errors.
 mkdir modules headers
@@ -28,9 +18,10 @@ for header in jansson.h pcap.h pcap/pcap.h zlib.h isa-l.h isa-l/crc.h check.h in
     mkdir -p "headers/$(dirname $header)"
     echo '#error not a dependency of the library' >headers/$header
 done
-in_source second PKG_CONFIG_LIBDIR="$PWD/modules" CPPFLAGS="-I$PWD/headers" \
+in_source source PKG_CONFIG_LIBDIR="$PWD/modules" CPPFLAGS="-I$PWD/headers" \
     OPENSM_INCLUDEDIR="$PWD/headers" "The library alone"
 [[ ! -e $prefix/bin && ! -e $prefix/lib/madrmpp/libmadfabric.so ]] || fail "more than the library was built"
+use_installed
 check_library
-make -s -C second/build/library uninstall >/dev/null
+make -s -C source/build/library uninstall >/dev/null
 expect_equal "files after uninstall" "$(find "$prefix" ! -type d)" ""
