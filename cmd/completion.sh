@@ -36,6 +36,7 @@ _madrmpp_words() {
         cm,*,cm) printf '%s\n' listen connect ;;
         link,*,link) printf '%s\n' down up ;;
         generate,*,generate) echo fat-tree ;;
+        sa,*,sa) "$program" sa --help | grep -oE '\b[A-Z][A-Za-z0-9]+Record|ClassPortInfo' ;;
         *,--format) _madrmpp_formats "$program" "$command" ;;
         *,--route) printf '%s\n' any own kernel ;;
         *,--host | *,--from | *,--to | link,*,down | link,*,up | *,--wait | path,*,[!-]* | \

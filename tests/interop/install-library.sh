@@ -20,7 +20,8 @@ for header in jansson.h pcap.h pcap/pcap.h zlib.h isa-l.h isa-l/crc.h check.h in
 done
 in_source source PKG_CONFIG_LIBDIR="$PWD/modules" CPPFLAGS="-I$PWD/headers" \
     OPENSM_INCLUDEDIR="$PWD/headers" "The library alone"
-[[ ! -e $prefix/bin && ! -e $prefix/lib/madrmpp/libmadfabric.so ]] || fail "more than the library was built"
+expect_equal "programs and libraries" "$(find "$prefix" -type f -executable ! -name '*.la' -printf '%f\n')" \
+    "$(basename "$(realpath "$prefix/lib/libmadrmpp.so")")"
 use_installed
 check_library
 make -s -C source/build/library uninstall >/dev/null

@@ -21,6 +21,7 @@ expect_equal "hosts" "$(offers madfabric link down s1)" "s1h1 s1h2"
 expect_equal "hosts from the SA" \
     "$(on s1h2 bash -c "source '$SOURCE_DIR/cmd/completion.sh'
         $(declare -f offers); offers madrmpp routes --to s1")" "s1h1 s1h2"
+expect_equal "queries" "$(offers madrmpp sa Li)" LinkRecord
 expect_equal "formats" "$(offers madfabric inspect --format '')" "dot json text"
 expect_equal "after --" "$(offers madfabric run --host s1h2 -- ls --h)" ""
 expect_equal "an odd name" "$(offers madfabric run --host s)" 's1h1 s1h2 s\$\(\>ran\)'
