@@ -24,6 +24,24 @@ start_sm() {
     SM_PID=$!
 }
 
+# restart_sm HOST: returns when the new SM has swept. Like a service manager, it starts OpenSM again
+# if that ends early: for a moment before its first sweep, it takes queries that it is not ready for.
+restart_sm() {
+    local log=$SUBNET_DIR/opensm.log deadline=$((SECONDS + 120)) sweeps tries=1
+    kill_sm
+    sweeps=$(grep -c 'SUBNET UP' "$log")
+    start_sm "$1"
+    until (($(grep -c 'SUBNET UP' "$log") > sweeps)); do
+        ((SECONDS < deadline && tries <= 3)) || fail "OpenSM did not come up: $(tail "$log")"
+        if ! kill -0 "$SM_PID" 2>/dev/null; then
+            echo "OpenSM ended early: $(tail -n 3 "$log")" >&2
+            tries=$((tries + 1))
+            start_sm "$1"
+        fi
+        sleep 0.05
+    done
+}
+
 is_standby() {
     on s1h2 sminfo "$(host_field "$1" lid)" 2>&1 | grep -q SMINFO_STANDBY
 }

@@ -1,6 +1,7 @@
 /* Reads the paths between all ports, and prints their number and the KiB that it grew by. */
 #include <err.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <madrmpp/sa.h>
@@ -17,8 +18,10 @@ int main(void)
     struct rusage before, after;
     struct madrmpp_sa *sa;
     size_t records = 0;
-    int error = madrmpp_sa_open(&sa, NULL);
 
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); /* Or one byte could count as 2 MiB. */
+
+    int error = madrmpp_sa_open(&sa, NULL);
     getrusage(RUSAGE_SELF, &before);
     if (!error)
         error = madrmpp_sa_each(sa, &query, count, &records);

@@ -29,9 +29,8 @@ on_virtual_function sa | cmp - nodes
 on_virtual_function sa --kernel-rmpp | cmp - nodes
 
 # The new SM is at another LID, and asks for another SL.
-kill_sm
 echo 'sm_sl 5' >>"$SUBNET_DIR/opensm.conf"
-start_sm s1h3
+restart_sm s1h3
 sa | cmp - nodes
 madfabric capture sa.pcap
 sa CPI >/dev/null

@@ -19,8 +19,7 @@ storm() {
     done
     if [[ $3 == faults ]]; then
         read -r -t 100 -u 3
-        kill_sm
-        start_sm s1h1
+        restart_sm s1h1
     fi
     for host in "${clients[@]}"; do
         wait "$host"
