@@ -22,7 +22,6 @@ fabric_libfabric_la_SOURCES = \
 	fabric/link/ring.h \
 	fabric/link/tap.c \
 	fabric/link/tap.h \
-	fabric/link/thread.h \
 	fabric/management/agents.c \
 	fabric/management/agents.h \
 	fabric/management/datagram.c \

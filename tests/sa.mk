@@ -18,7 +18,7 @@ tests_sa_storm_SOURCES = tests/sa/storm.c tests/sa/hosts.h
 tests_sa_storm_LDADD = $(LIBRARY_PARTS)
 
 # Preloaded, it makes the port a virtual function's.
-noinst_LTLIBRARIES += tests/sa/libneeds_grh.la
+check_LTLIBRARIES += tests/sa/libneeds_grh.la
 tests_sa_libneeds_grh_la_SOURCES = tests/sa/needs_grh.c
 tests_sa_libneeds_grh_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 

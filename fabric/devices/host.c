@@ -9,8 +9,8 @@
 #include "fabric/devices/environment.h"
 #include "fabric/devices/file.h"
 #include "fabric/iwarp/device/iwarp.h"
-#include "fabric/link/thread.h"
 #include "fabric/state/control.h"
+#include "libmadrmpp/thread.h"
 
 enum {
     MAX_HOST_ENDPOINTS = 8

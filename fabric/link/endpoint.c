@@ -4,8 +4,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "fabric/link/thread.h"
 #include "libmadrmpp/clock.h"
+#include "libmadrmpp/thread.h"
 
 /* About what it costs to wake a sleeping core. */
 #define SPIN_TIME (40 * MICROSECOND)

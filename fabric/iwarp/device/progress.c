@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 
-#include "fabric/link/thread.h"
+#include "libmadrmpp/thread.h"
 
 /* About what it costs to wake a sleeping core. */
 #define SPIN_TIME (60 * MICROSECOND)
