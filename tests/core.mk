@@ -9,6 +9,7 @@ SYSTEM_TESTS += \
 	tests/system/layers.sh \
 	tests/system/main-job-wire.sh \
 	tests/system/main-job.sh \
+	tests/system/manual-examples.sh \
 	tests/system/manual-reference.sh \
 	tests/system/real-site.sh \
 	tests/system/routes.sh
