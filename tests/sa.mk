@@ -29,9 +29,11 @@ docs_examples_paths_LDADD = libmadrmpp.la
 if HAVE_CHECK
 check_PROGRAMS += tests/sa/scripted tests/sa/with_opensm
 endif
-tests_sa_scripted_SOURCES = tests/sa/scripted.c $(UNIT_MAIN)
+tests_sa_scripted_SOURCES = tests/sa/scripted.c tests/sa/scripted.h \
+	tests/sa/scripted_reports.c $(UNIT_MAIN)
 tests_sa_scripted_LDADD = $(UNIT_LIBS)
-tests_sa_with_opensm_SOURCES = tests/sa/with_opensm.c $(UNIT_MAIN)
+tests_sa_with_opensm_SOURCES = tests/sa/with_opensm.c tests/sa/with_opensm.h \
+	tests/sa/with_opensm_cache.c $(UNIT_MAIN)
 tests_sa_with_opensm_LDADD = $(UNIT_LIBS)
 
 SYSTEM_TESTS += \

@@ -1,16 +1,9 @@
 /* The client against an SA that misbehaves to order. Both run in this process, on the port of an
  * SM that has been stopped. The port has two LIDs. */
+#include "tests/sa/scripted.h"
+
 #include <poll.h>
 #include <stdlib.h>
-
-#include <infiniband/umad_sa.h>
-#include <madrmpp/agent.h>
-#include <madrmpp/sa.h>
-
-#include "libmadrmpp/clock.h"
-#include "libmadrmpp/wire/mad.h"
-#include "sa_client/client.h"
-#include "tests/unit/suite.h"
 
 enum {
     PENDING = 1,
@@ -19,21 +12,8 @@ enum {
     LINK_STRIDE = 8,
 };
 
-struct seen {
-    uint8_t mad[MAD_SIZE];
-    struct madrmpp_address peer;
-    uint64_t at;
-};
-
-struct outcome {
-    int status;
-    size_t records;
-    size_t restarts;
-    uint16_t dlid;
-};
-
-static struct madrmpp_sa *sa;
-static struct madrmpp_agent *server;
+struct madrmpp_sa *sa;
+struct madrmpp_agent *server;
 static struct seen seen[MAX_SEEN];
 static size_t seen_count;
 
@@ -56,7 +36,7 @@ static void close_both(void)
 }
 
 /* An event loop as an application would write it. */
-static void turn(void)
+void turn(void)
 {
     struct pollfd fds[] = {{madrmpp_sa_fd(sa), POLLIN, 0}, {madrmpp_agent_fd(server), POLLIN, 0}};
     const unsigned int timeout = (unsigned int)madrmpp_sa_timeout(sa);
@@ -89,8 +69,8 @@ static int finish(const struct outcome *outcome)
     return outcome->status;
 }
 
-static void answer(const struct seen *to, uint16_t status, enum madrmpp_record_type type,
-                   const void *record)
+void answer(const struct seen *to, uint16_t status, enum madrmpp_record_type type,
+            const void *record)
 {
     uint8_t mad[MAD_SIZE];
     const struct madrmpp_message message = {.peer = to->peer, .mad = mad, .length = sizeof mad};
@@ -128,7 +108,7 @@ static void on_path(void *context, int status, const struct madrmpp_path *path)
     outcome->dlid = path ? path->dlid : 0;
 }
 
-static int64_t ask(struct outcome *outcome, uint64_t guid, int timeout_ms)
+int64_t ask(struct outcome *outcome, uint64_t guid, int timeout_ms)
 {
     const struct madrmpp_path wanted = {.dgid = madrmpp_gid_make(MADRMPP_LINK_LOCAL_PREFIX, guid)};
 
@@ -145,7 +125,7 @@ static uint64_t asked_guid(const struct seen *query)
 }
 
 /* The next request that is not a repeat of one before it. */
-static const struct seen *next_new(void)
+const struct seen *next_new(void)
 {
     static size_t next;
 
@@ -389,117 +369,10 @@ START_TEST(unsupported_is_believed_once_the_sa_is_known_to_live)
 }
 END_TEST
 
-static bool subscribes(const struct seen *query)
-{
-    struct madrmpp_inform_info info;
-
-    wire_decode(sa_layout_of(MADRMPP_INFORM_INFO)->record, query->mad + SA_HEADER_END, &info);
-    return info.subscribe;
-}
-
-static void count_answer(void *context, int status)
-{
-    ck_assert_int_eq(status, 0);
-    ++*(int *)context;
-}
-
-static void count_report(void *context, const struct madrmpp_notice *notice)
-{
-    ck_assert_uint_eq(notice->issuer_lid, ++*(int *)context);
-}
-
-static struct madrmpp_subscription *subscribe(struct madrmpp_sa *handle, void *answers)
-{
-    const struct madrmpp_subscriber subscriber = {NULL, count_answer, answers};
-    struct madrmpp_subscription *subscription;
-
-    ck_assert_int_eq(madrmpp_sa_subscribe(handle, 65, &subscriber, &subscription), 0);
-    return subscription;
-}
-
-START_TEST(handles_on_a_port_share_one_subscription)
-{
-    struct madrmpp_sa *guest;
-    struct outcome outcome;
-    int answers = 0;
-
-    ck_assert_int_eq(madrmpp_sa_open(&guest, NULL), 0);
-    subscribe(sa, &answers);
-    answer(next_new(), 0, 0, NULL);
-    ck_assert_int_eq(madrmpp_subscription_wait(subscribe(guest, &answers), 0), 0);
-    madrmpp_sa_close(guest);
-    while (answers < 2)
-        turn();
-
-    struct madrmpp_subscription *again = subscribe(sa, &answers);
-    ck_assert_int_eq(madrmpp_subscription_wait(again, 0), 0);
-    madrmpp_subscription_end(again);
-
-    const int64_t marker = ask(&outcome, 1, 0);
-    ck_assert_uint_eq(wire_get(next_new()->mad, MAD_ATTRIBUTE), MADRMPP_PATH_RECORD);
-    madrmpp_sa_cancel(sa, marker);
-}
-END_TEST
-
-START_TEST(a_new_subscription_follows_the_farewell)
-{
-    int answers = 0;
-    struct madrmpp_subscription *subscription = subscribe(sa, &answers);
-
-    answer(next_new(), 0, 0, NULL);
-    madrmpp_subscription_end(subscription);
-    ck_assert(!subscribes(next_new()));
-    subscribe(sa, &answers);
-    ck_assert(subscribes(next_new()));
-}
-END_TEST
-
-static void report(uint32_t tid)
-{
-    const struct madrmpp_header header = {.mgmt_class = UMAD_CLASS_SUBN_ADM,
-                                          .class_version = UMAD_SA_CLASS_VERSION,
-                                          .method = UMAD_METHOD_REPORT,
-                                          .attribute = MADRMPP_NOTICE};
-    const struct madrmpp_notice notice = {
-        .is_generic = 1, .trap_number = 65, .issuer_lid = (uint16_t)tid};
-    uint8_t mad[MAD_SIZE] = {0};
-    const struct madrmpp_message message = {
-        .peer = madrmpp_port_address(madrmpp_sa_port(sa), madrmpp_sa_port(sa)->lid),
-        .mad = mad,
-        .length = sizeof mad,
-        .timeout_ms = 60000};
-    struct madrmpp_event event;
-
-    madrmpp_header_encode(&header, mad);
-    wire_put(mad, MAD_TID, tid);
-    wire_encode(sa_layout_of(MADRMPP_NOTICE)->record, &notice, mad + SA_HEADER_END);
-    ck_assert_int_eq(madrmpp_agent_call(server, &message, &event), 0);
-}
-
-/* More than a socket holds. */
-START_TEST(reports_are_acknowledged_and_kept_while_the_program_is_busy)
-{
-    int reports = 0;
-    const struct madrmpp_subscriber subscriber = {count_report, NULL, &reports};
-    struct madrmpp_subscription *subscription;
-
-    ck_assert_int_eq(madrmpp_sa_subscribe(sa, 65, &subscriber, &subscription), 0);
-    for (uint32_t tid = 1; tid <= 2000; tid++) {
-        report(tid);
-        if (tid == 7)
-            report(tid);
-    }
-    while (reports < 2000)
-        ck_assert_int_eq(madrmpp_sa_wait(sa, -1), 0);
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, open_both, close_both);
-    tcase_add_test(tests, handles_on_a_port_share_one_subscription);
-    tcase_add_test(tests, a_new_subscription_follows_the_farewell);
-    tcase_add_test(tests, reports_are_acknowledged_and_kept_while_the_program_is_busy);
+    add_report_tests(tests);
     tcase_add_test(tests, busy_brings_ever_longer_pauses);
     tcase_add_test(tests, a_late_answer_to_the_first_try_counts);
     tcase_add_test(tests, queries_wait_their_turn_and_keep_their_deadlines);
