@@ -19,6 +19,7 @@ tests_sa_storm_LDADD = $(LIBRARY_PARTS)
 
 # Preloaded, it makes the port a virtual function's.
 check_LTLIBRARIES += tests/sa/libneeds_grh.la
+EXTRA_tests_sa_populate_DEPENDENCIES = tests/sa/libneeds_grh.la
 tests_sa_libneeds_grh_la_SOURCES = tests/sa/needs_grh.c
 tests_sa_libneeds_grh_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 
