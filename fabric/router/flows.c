@@ -62,7 +62,8 @@ void flows_learn(const struct fabric *fabric, const struct route *route, uint32_
 bool flows_recall(const struct fabric *fabric, const struct route *route, uint32_t router,
                   struct leg *leg)
 {
-    if (route->to.qpn >= QPN_LIMIT)
+    /* Even reading a dead QP's entries would bring their page back. */
+    if (!qpn_owner(fabric, route->to.qpn))
         return false;
 
     const uint32_t flow = flow_hash(&route->sgid, &route->to.gid, route->to.flow_label);

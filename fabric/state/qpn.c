@@ -1,5 +1,7 @@
 #include "fabric/state/qpn.h"
 
+#include <fcntl.h>
+
 uint32_t qpn_claim_block(const struct fabric *fabric, endpoint_id owner)
 {
     /* Blocks are taken in turn, so that a late packet seldom finds a new QP at its number. */
@@ -15,11 +17,24 @@ uint32_t qpn_claim_block(const struct fabric *fabric, endpoint_id owner)
     return 0;
 }
 
+/* Blocks are taken in turn, so what routers learned of each would otherwise add up. */
+static void discard_learned(const struct fabric *fabric, uint32_t block)
+{
+    const off_t size = (off_t)sizeof *fabric->learned * LEARNED_PER_QP * QPN_BLOCK_SIZE;
+    const off_t table = (const char *)fabric->learned - (const char *)fabric->header;
+
+    fallocate(fabric->memory_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, table + block * size,
+              size);
+}
+
 void qpn_release_blocks(const struct fabric *fabric, endpoint_id owner)
 {
     const uint32_t used = atomic_load(&fabric->header->next_qpn_block);
 
-    for (uint32_t block = 0; block < MAX_QPN_BLOCKS && block < used; block++)
-        if (atomic_load(&fabric->qpn_blocks[block]) == owner)
+    for (uint32_t block = 0; block < MAX_QPN_BLOCKS && block < used; block++) {
+        if (atomic_load(&fabric->qpn_blocks[block]) == owner) {
+            discard_learned(fabric, block);
             atomic_store(&fabric->qpn_blocks[block], 0);
+        }
+    }
 }

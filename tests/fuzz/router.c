@@ -103,6 +103,7 @@ static void build(void)
 
     ck_assert(topology_fat_tree(&topology, (struct fat_tree_size){2, 3, 2}, error));
     ck_assert_int_eq(fabric_create(&fabric, &topology, (struct fabric_options){0}), 0);
+    ck_assert_uint_eq(qpn_claim_block(&fabric, 1), QPN_BLOCK_SIZE);
     for (uint32_t port = 0; port < topology.port_count; port++)
         bring_up(port);
     saved_ports = copy_of(fabric.ports, topology.port_count * sizeof *fabric.ports);
