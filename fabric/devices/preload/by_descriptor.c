@@ -214,3 +214,6 @@ SLEEPS(epoll_pwait, (int fd, struct epoll_event *events, int count, int timeout_
                      const sigset_t *mask),
        fd, events, count, timeout_ms, mask)
 /* clang-format on */
+
+OLD_STAT(__fxstat, fstat, int, struct stat *)
+OLD_STAT(__fxstat64, fstat64, int, struct stat64 *)

@@ -117,18 +117,7 @@ REDIRECT(ssize_t, lgetxattr, (const char *path, const char *name, void *value, s
          path, name, value, size)
 /* clang-format on */
 
-/* What a program calls if it was built against a libc before 2.33, as conda's are. */
-#define OLD_STAT(name, current, target_type, status_type)                                          \
-    int name(int version, target_type target, status_type status);                                 \
-    int name(int version, target_type target, status_type status)                                  \
-    {                                                                                              \
-        (void)version;                                                                             \
-        return current(target, status);                                                            \
-    }
-
 OLD_STAT(__xstat, stat, const char *, struct stat *)
 OLD_STAT(__xstat64, stat64, const char *, struct stat64 *)
 OLD_STAT(__lxstat, lstat, const char *, struct stat *)
 OLD_STAT(__lxstat64, lstat64, const char *, struct stat64 *)
-OLD_STAT(__fxstat, fstat, int, struct stat *)
-OLD_STAT(__fxstat64, fstat64, int, struct stat64 *)

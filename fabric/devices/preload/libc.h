@@ -27,6 +27,16 @@ static inline void *libc_call(void *_Atomic *cache, const char *name)
         (__typeof__(&(name)))libc_call(&cache, #name);                                             \
     })
 
+/* What a program calls if it was built against a libc before 2.33, as conda's are. It must stand
+ * in the file of the current call, to bind to ours: ThreadSanitizer's calls the old one again. */
+#define OLD_STAT(name, current, target_type, status_type)                                          \
+    int name(int version, target_type target, status_type status);                                 \
+    int name(int version, target_type target, status_type status)                                  \
+    {                                                                                              \
+        (void)version;                                                                             \
+        return current(target, status);                                                            \
+    }
+
 /* Turns a count or -errno into libc's way of failing. */
 static inline ssize_t libc_result(ssize_t result)
 {
