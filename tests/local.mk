@@ -17,6 +17,7 @@ include tests/verbs.mk
 include tests/iwarp.mk
 include tests/faults.mk
 include tests/fuzz.mk
+include tests/soak.mk
 
 TESTS = $(SYSTEM_TESTS)
 if HAVE_CHECK

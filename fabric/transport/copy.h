@@ -35,7 +35,7 @@ static inline void copy_ending_last(uint8_t *to, const uint8_t *from, uint32_t s
     if (size >= COPY_WORD)
         memcpy(to + body, from + body, COPY_WORD);
     else
-        to[body] = from[body];
+        atomic_store_explicit((_Atomic uint8_t *)to + body, from[body], memory_order_release);
 }
 
 /* Both skip offset bytes of the list, and fail at the first entry that its key does not cover. The

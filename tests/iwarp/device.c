@@ -166,7 +166,7 @@ END_TEST
 
 enum {
     ADDERS = 8,
-    ADDS = 100000
+    ADDS = UNDER_TSAN ? 2000 : 100000
 };
 
 static atomic_bool is_adding = true;
@@ -366,5 +366,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_send_invalidates_a_window);
     tcase_add_test(tests, what_iwarp_lacks_is_refused);
     tcase_add_loop_test(tests, a_failed_or_destroyed_queue_pair_ends_its_connection, 0, 3);
-    tcase_add_test(tests, a_child_keeps_no_socket_and_can_make_its_own);
+    if (!UNDER_TSAN)
+        tcase_add_test(tests, a_child_keeps_no_socket_and_can_make_its_own);
 }

@@ -374,7 +374,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_grh_needs_gids_from_the_tables);
     tcase_add_test(tests, the_cm_class_takes_a_get_only_for_its_class_port_info);
     tcase_add_test(tests, a_directed_route_starts_at_its_beginning);
-    tcase_add_test(tests, rmpp_runs_while_neither_program_makes_a_call);
+    if (!UNDER_TSAN)
+        tcase_add_test(tests, rmpp_runs_while_neither_program_makes_a_call);
     tcase_add_test(tests, a_wait_that_goes_round_libc_still_ends);
     tcase_add_test(tests, a_signal_interrupts_poll_but_read_goes_on);
     tcase_add_test(tests, issm_has_one_holder);

@@ -5,6 +5,13 @@
 
 #include <check.h>
 
+/* ThreadSanitizer is slow, and cannot start a thread in the child of a process with threads. */
+#ifdef __SANITIZE_THREAD__
+#define UNDER_TSAN 1
+#else
+#define UNDER_TSAN 0
+#endif
+
 /* Each test program defines this. */
 void add_tests(TCase *tests);
 

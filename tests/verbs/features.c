@@ -215,5 +215,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_shared_queue_reports_its_limit);
     tcase_add_test(tests, establishment_and_draining_are_announced);
     tcase_add_test(tests, threads_share_a_qp_and_a_word_with_the_processor);
-    tcase_add_test(tests, a_child_has_its_own_memory_and_its_own_qps);
+    if (!UNDER_TSAN)
+        tcase_add_test(tests, a_child_has_its_own_memory_and_its_own_qps);
 }

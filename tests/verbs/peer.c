@@ -74,6 +74,8 @@ static void move_source(size_t size)
 static void move_target(size_t size)
 {
     keep_step();
+    /* No one-sided operation completes here. The call also shows ThreadSanitizer their order. */
+    MUST(!ibv_poll_cq(side.cq, 1, &(struct ibv_wc){0}));
     check_filled(size, 1);
     for (size_t i = 0; i < MESSAGES; i++)
         side_receive(&side, i * size / MESSAGES, size / MESSAGES);

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Soaks two fabrics side by side, one for each of the CM's routes.
+set -euo pipefail
+here=$(dirname "$0")
+bash "$here/fabric.sh" 2>&1 | sed -u 's/^/kernel CM: /' &
+bash "$here/fabric.sh" --no-kernel-cm 2>&1 | sed -u 's/^/own CM:    /' || status=1
+wait $! && exit "${status:-0}"

@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# The soak's short-lived clients. Each visit adds "JOB ok|failed|killed|hung|wrong" to "visits".
+
+JOBS=(send_by_cm send_by_rmpp read_nodes read_nodes_by_kernel)
+HANG_SECONDS=100
+SIZES=(0 1 199 65537 300001 2000003)
+visitors=()
+
+# A file's name is its size, so a copy says what it must equal.
+make_files() {
+    local size
+    mkdir files received
+    for size in "${SIZES[@]}"; do
+        head -c "$size" /dev/urandom >"files/$size"
+    done
+    on s3h5 madrmpp sa --format csv | sort >nodes.csv
+}
+
+# A job runs its programs under `limited`, and returns WRONG for a wrong result.
+WRONG=99
+limited() {
+    timeout -s KILL "$limit" madfabric run --host "$1" -- "${@:2}"
+}
+
+send_by_cm() {
+    limited s1h5 madrmpp cm connect -t 3000 --service 7 --flow-label $RANDOM \
+        --connections $((RANDOM % 3 + 1)) "$far_gid" "files/${SIZES[RANDOM % ${#SIZES[@]}]}"
+}
+
+# A receiver whose sender never came would wait for ever, so it is ended.
+send_by_rmpp() {
+    local file=files/${SIZES[RANDOM % ${#SIZES[@]}]} modes=(--streaming --counters) status=0
+    rm -f copy
+    madfabric run --host s2h6 -- madrmpp rmpp recv --out copy &
+    sleep 0.05
+    limited s1h6 madrmpp rmpp send "${modes[RANDOM % 2]}" --to "$middle_gid" "$file" || status=$?
+    ((status)) || eventually test -e copy
+    kill $! || true
+    wait $! || true
+    [[ ! -e copy ]] || cmp copy "$file" || return $WRONG
+    return $status
+}
+
+# Hosts whose cable is out are missing, but no record may differ.
+read_nodes() {
+    limited s3h5 madrmpp sa --format csv "$@" >"table.$BASHPID" || return
+    [[ -z $(sort "table.$BASHPID" | comm -23 - nodes.csv) ]] || return $WRONG
+}
+
+read_nodes_by_kernel() {
+    read_nodes --kernel-rmpp
+}
+
+# visit JOB SECONDS
+visit() {
+    local limit=$2 status=0 outcome
+    "$1" 2>"$1.log" || status=$?
+    case $status,$limit in
+    0,*) outcome=ok ;;
+    137,"$HANG_SECONDS") outcome=hung ;;
+    137,*) outcome=killed ;;
+    "$WRONG",* | 1[3-9]?,*) outcome=wrong ;;
+    *) outcome=failed ;;
+    esac
+    echo "$1 $outcome $status $(tail -n 1 "$1.log")" >>visits
+    ((status == 0))
+}
+
+# One visit in three is cut short at a random moment.
+keep_visiting() {
+    until [[ -e stop ]]; do
+        visit "$1" "$( ((RANDOM % 3)) && echo $HANG_SECONDS || printf 0.%03d $((RANDOM % 30 + 1)))" || true
+        sleep 0.2
+    done 2>/dev/null
+}
+
+start_visitors() {
+    local job
+    far_gid=$(host_field s3h2 gid) middle_gid=$(host_field s2h6 gid)
+    touch visits
+    for job in "${JOBS[@]}"; do
+        keep_visiting "$job" &
+        visitors+=($!)
+    done
+}
+
+stop_visitors() {
+    touch stop
+    wait "${visitors[@]}"
+}
+
+check_visitors() {
+    local file
+    ! grep -E '^\w+ (hung|wrong)' visits || fail 'a client hung, crashed or gave a wrong result'
+    for file in received/*; do
+        [[ $file =~ /out\.[0-9]+$ ]] || continue
+        cmp "$file" "files/$(stat -c %s "$file")" || fail "$file has wrong bytes"
+        rm "$file"
+    done
+}
