@@ -23,7 +23,7 @@ status=0
 "$BUILD_DIR/tests/unit/lock" || status=1
 for test in ${1:-${TESTS[@]}}; do
     echo "== $test"
-    BUILD_DIR=$SCRATCH/build SOURCE_DIR=$SOURCE_DIR CK_DEFAULT_TIMEOUT=300 \
+    BUILD_DIR=$SCRATCH/build CK_DEFAULT_TIMEOUT=300 \
         timeout 600 bash "$SOURCE_DIR/tests/system/$test.sh" >output 2>&1 || { status=1 && tail output; }
 done
 [[ -z $(ls "$reports") ]] || { cat "$reports"/* && fail 'ThreadSanitizer has findings'; }
