@@ -48,8 +48,16 @@ endif
 include docs/local.mk
 include man/local.mk
 
+TEST_EXTENSIONS = .sh
+if ALL_PARTS
 .PHONY: lint
 include tests/local.mk
+else
+check-local:
+	@echo "SKIP: the tests need the plugin, the programs and the fabric"
+dist-hook:
+	@echo "A tarball needs the plugin, the programs and the fabric" >&2; exit 1
+endif
 
 # The build tree has the installed shape, bin/ beside lib/madrmpp/, so madfabric runs from it.
 all-local: $(pkglib_LTLIBRARIES)
