@@ -146,7 +146,7 @@ static int sleep_limit(const struct madrmpp_cm *cm, uint64_t deadline)
 
 static bool has_news(const struct madrmpp_cm *cm, const struct queued_event *last)
 {
-    return cm->events && cm->events->prev != last;
+    return cm->failure || (cm->events && cm->events->prev != last);
 }
 
 /* Yields, since the peer or the SA may need this very core. */
@@ -188,7 +188,7 @@ static int gather(struct madrmpp_cm *cm, uint64_t deadline)
     if (!is_only_a_look) {
         error = serve_eagerly(cm, last, deadline);
         if (error || has_news(cm, last))
-            return error;
+            return error ? error : cm->failure;
     }
     list_sources(cm, sources);
     if (poll(sources, SOURCES,

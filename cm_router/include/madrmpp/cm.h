@@ -150,7 +150,8 @@ int madrmpp_cm_fd(struct madrmpp_cm *cm);
 int madrmpp_cm_timeout(const struct madrmpp_cm *cm);
 int madrmpp_cm_process(struct madrmpp_cm *cm, struct madrmpp_cm_event *event);
 
-/* Blocks for the next event. Returns 0, -EINTR, or -EAGAIN when the time is up. */
+/* Blocks for the next event. Returns 0, -EINTR, or -EAGAIN when the time is up. After -ENOMEM an
+ * event may have been lost, and the handle is good only for closing. */
 int madrmpp_cm_wait(struct madrmpp_cm *cm, struct madrmpp_cm_event *event, int timeout_ms);
 
 /* Blocks for one connection's next event but DELAYED, and returns its error. Other connections'
