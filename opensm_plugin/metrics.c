@@ -24,32 +24,39 @@ struct metrics {
     bool changed;
     bool stopping;
     struct counters counters;
+    char text[1 << 18]; /* So that no query waits for the disk. */
 };
 
 /* Returns 0 or an errno, and closes the descriptor. */
-static int fill_file(int descriptor, const char *text, size_t size)
+static int fill_file(struct metrics *metrics, int descriptor)
 {
-    int error = 0;
+    FILE *out = fchmod(descriptor, 0644) ? NULL : fdopen(descriptor, "w");
+    int error = errno;
 
-    errno = ENOSPC; /* What a short write means. */
-    if (write(descriptor, text, size) != (ssize_t)size || fchmod(descriptor, 0644))
-        error = errno;
-    if (close(descriptor) && !error)
-        error = errno;
-    return error;
+    if (!out) {
+        close(descriptor);
+        return error;
+    }
+    setvbuf(out, metrics->text, _IOFBF, sizeof metrics->text);
+    pthread_mutex_lock(&metrics->lock);
+    metrics->changed = false;
+    counters_print(&metrics->counters, out);
+    pthread_mutex_unlock(&metrics->lock);
+    error = ferror(out) ? errno : 0;
+    return fclose(out) ? errno : error;
 }
 
 /* A reader sees the old file or the new one, never a part. Returns 0 or an errno. */
-static int replace_file(const char *path, const char *text, size_t size)
+static int replace_file(struct metrics *metrics)
 {
     char *temporary = NULL;
 
-    if (asprintf(&temporary, "%s.XXXXXX", path) < 0)
+    if (asprintf(&temporary, "%s.XXXXXX", metrics->path) < 0)
         return ENOMEM;
 
     const int descriptor = mkostemp(temporary, O_CLOEXEC);
-    int error = descriptor < 0 ? errno : fill_file(descriptor, text, size);
-    if (!error && rename(temporary, path))
+    int error = descriptor < 0 ? errno : fill_file(metrics, descriptor);
+    if (!error && rename(temporary, metrics->path))
         error = errno;
     if (error && descriptor >= 0)
         unlink(temporary);
@@ -57,25 +64,19 @@ static int replace_file(const char *path, const char *text, size_t size)
     return error;
 }
 
-/* Gives up the lock while it waits for the disk. */
+/* Gives up the lock while it waits for the disk. After a failure, the file is still due. */
 static void publish(struct metrics *metrics)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-
-    metrics->changed = false;
-    if (out)
-        counters_print(&metrics->counters, out);
     pthread_mutex_unlock(&metrics->lock);
 
-    const int error = out && !fclose(out) ? replace_file(metrics->path, text, size) : ENOMEM;
+    const int error = replace_file(metrics);
     if (error && error != metrics->last_error)
         PLUGIN_LOG(metrics->log, OSM_LOG_ERROR, "cannot write %s: %s", metrics->path,
                    strerror(error));
     metrics->last_error = error;
-    free(text);
     pthread_mutex_lock(&metrics->lock);
+    if (error)
+        metrics->changed = !metrics->stopping;
 }
 
 static void rest(struct metrics *metrics)
