@@ -21,6 +21,10 @@ int attach_failure(const char *directory, int error)
         return cli_fail("no fabric is up in %s; start one with 'madfabric up'", directory);
     case -EACCES:
         return cli_fail("the fabric in %s is another user's", directory);
+    case -EUSERS:
+        return cli_fail(
+            "the fabric in %s has as many processes as 'ulimit -Hn' allowed at its start",
+            directory);
     case -EPROTO:
         return cli_fail("another version of madfabric started the fabric in %s", directory);
     default:

@@ -23,12 +23,11 @@ static int plug(struct fabric *fabric, const char *directory, uint32_t port, boo
     struct endpoint endpoint;
     struct opensm opensm;
 
-    if (waits && !sweep_watch(&opensm, directory, subnet))
+    int error = waits ? sweep_watch(&opensm, directory, subnet) : 0;
+    if (error == -ESRCH)
         return cli_fail("--wait needs the OpenSM that 'up' starts, and subnet %u has none running",
                         subnet + 1);
-
-    int error = endpoint_open(&endpoint, fabric, NO_INDEX, NULL, NULL);
-    if (error)
+    if (error || (error = endpoint_open(&endpoint, fabric, NO_INDEX, NULL, NULL)))
         return attach_failure(directory, error);
     fabric_lock(fabric);
 

@@ -20,7 +20,8 @@
 
 enum {
     MAX_DIRECTORY_LENGTH = 900, /* OpenSM reads lines of 1,023 bytes. */
-    MAX_CONF_SIZE = 1 << 20
+    MAX_CONF_SIZE = 1 << 20,
+    MIN_DESCRIPTORS = 64
 };
 
 int start_parse(struct start *start, int argc, char **argv)
@@ -68,12 +69,14 @@ static int read_conf(struct start *start)
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     FILE *file = fopen(start->conf_path, "re");
     const size_t size = file ? fread(text, 1, sizeof text, file) : 0;
-    const int error = !file || ferror(file) ? errno : size > MAX_CONF_SIZE ? EFBIG : 0;
+    const int error = !file || ferror(file) ? errno : 0;
 
     if (file)
         fclose(file);
     if (error)
         return cli_fail("cannot read %s: %s", start->conf_path, strerror(error));
+    if (size > MAX_CONF_SIZE)
+        return cli_fail("%s is over %d MiB", start->conf_path, MAX_CONF_SIZE >> 20);
     if (strlen(text) != size)
         return cli_fail("%s is not UTF-8 text", start->conf_path);
     /* OpenSM would take either for part of a name or a value, and ignore the line. */
@@ -138,6 +141,9 @@ static int check_surroundings(const struct start *start)
 {
     struct rlimit size;
 
+    /* OpenSM would blame the adapter, or never get the subnet up. */
+    if (getdtablesize() < MIN_DESCRIPTORS)
+        return cli_fail("a fabric needs 'ulimit -n' of %d or more", MIN_DESCRIPTORS);
     /* OpenSM would cut its paths short, and write to whatever is there. */
     if (strpbrk(start->directory, "#\r\n") || strlen(start->directory) > MAX_DIRECTORY_LENGTH)
         return cli_fail("OpenSM cannot use a directory with a #, a line break or over %d bytes in "

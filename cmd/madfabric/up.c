@@ -49,8 +49,9 @@ static int run_to_end(struct start *start, char **command)
         return cli_fail("cannot run %s: %s", command[0], strerror(errno));
     if (child == 0) {
         sigprocmask(SIG_SETMASK, &start->old_mask, NULL);
-        setenv(DIRECTORY_VARIABLE, start->directory, true);
-        _exit(exec_failure(command[0], launch_exec(command)));
+        _exit(exec_failure(command[0], setenv(DIRECTORY_VARIABLE, start->directory, true)
+                                           ? -errno
+                                           : launch_exec(command)));
     }
     /* The terminal's Ctrl-C has reached the command already, but its hang-up may not have. */
     while (waitpid(child, &status, WNOHANG) == 0)
@@ -123,6 +124,8 @@ static int down(int argc, char **argv)
                             {pidfd_open(control_peer(fabric.control_fd), 0), POLLIN, 0}};
     error = control_request(&fabric, CONTROL_DOWN, -1);
     TEMP_FAILURE_RETRY(poll(&ends[ends[1].fd >= 0], 1, -1));
+    /* It may have been short of memory or descriptors. */
+    directory_clear(directory);
     if (error && error != -ECONNRESET && error != -EPIPE)
         return capture_failure(error);
     return EXIT_SUCCESS;

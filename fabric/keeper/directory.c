@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "fabric/devices/sysfs/path.h"
@@ -70,13 +71,15 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
-/* Returns how many there are. */
+/* Returns how many there are, or -errno. */
 static int visit_our_files(const char *directory, bool remove_them)
 {
     struct dirent **entries = NULL;
     const int count = scandir(directory, &entries, has_our_name, NULL);
     char path[PATH_MAX];
 
+    if (count < 0)
+        return -errno;
     for (int i = 0; i < count; i++) {
         if (remove_them)
             nftw(join(path, directory, entries[i]->d_name), remove_entry, OPEN_FOLDERS,
@@ -126,6 +129,22 @@ static int make_private(const char *directory)
     return is_empty(directory) && chmod(directory, S_IRWXU) != 0 ? -errno : 0;
 }
 
+bool directory_is_full(const char *directory)
+{
+    struct statvfs disk;
+
+    return statvfs(directory, &disk) == 0 &&
+           ((disk.f_blocks && !(geteuid() ? disk.f_bavail : disk.f_bfree)) ||
+            (disk.f_files && !disk.f_ffree));
+}
+
+/* Leaves no empty directory behind. */
+static int give_up(const char *directory, int error)
+{
+    rmdir(directory);
+    return error;
+}
+
 bool directory_is_held(int lock_fd)
 {
     struct stat status;
@@ -140,13 +159,13 @@ static int claim(const char *directory)
 
     if (error)
         return error;
-    if (visit_our_files(directory, false) > 0 && !is_claimed(directory))
-        return -EEXIST;
+    if (!is_claimed(directory) && (error = visit_our_files(directory, false)))
+        return give_up(directory, error < 0 ? error : -EEXIST);
 
     const int fd = open(join(path, directory, LOCK_FILE), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
                         S_IRUSR | S_IWUSR);
     if (fd < 0)
-        return -errno;
+        return give_up(directory, -errno);
     /* No link left: a fabric that was going down has just removed it. */
     if (flock(fd, LOCK_EX | LOCK_NB) != 0 || !directory_is_held(fd)) {
         close(fd);

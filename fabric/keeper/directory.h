@@ -23,6 +23,9 @@ int directory_claim(const char *directory);
 /* False once somebody has removed it. The name may then be another fabric's. */
 bool directory_is_held(int lock_fd);
 
+/* Whether its disk has no block or no inode left for us. */
+bool directory_is_full(const char *directory);
+
 /* Removes our files, then the directory if that leaves it empty. */
 void directory_release(const char *directory, int lock_fd);
 

@@ -76,6 +76,16 @@ static void blame_opensm(struct keeper *keeper, const struct opensm *opensm, con
     give_up(keeper, "the OpenSM of subnet %u %s: %s", opensm->subnet + 1, what, complaint);
 }
 
+static void check_plugin(struct keeper *keeper, const struct opensm *opensm)
+{
+    const int error = opensm_check_plugin(opensm);
+
+    if (error == -ENOENT)
+        blame_opensm(keeper, opensm, "did not load the plugin (try --no-plugin)");
+    else if (error)
+        give_up(keeper, "cannot look for OpenSM's plugin: %s", strerror(-error));
+}
+
 static void follow_start(struct keeper *keeper)
 {
     bool all_up = true;
@@ -86,15 +96,18 @@ static void follow_start(struct keeper *keeper)
             continue;
         opensm->is_starting = !opensm_says_subnet_up(opensm);
         all_up &= !opensm->is_starting;
-        if (opensm_has_ended(opensm))
+        /* OpenSM could log neither its success nor its failure. */
+        if (opensm->is_starting && directory_is_full(opensm->directory))
+            give_up(keeper, "cannot write in %s: %s", opensm->directory, strerror(ENOSPC));
+        else if (opensm_has_ended(opensm))
             blame_opensm(keeper, opensm, "has ended");
         else if (opensm->is_starting && opensm_says_inactive(opensm))
             give_up(keeper, "with sm_inactive TRUE, OpenSM brings no subnet up; remove that line, "
                             "or use --no-sm");
         else if (opensm->is_starting && clock_now() > keeper->start_deadline)
             blame_opensm(keeper, opensm, "did not reach SUBNET UP in time");
-        else if (!opensm->is_starting && keeper->plan->opensm.plugin && !opensm_has_plugin(opensm))
-            blame_opensm(keeper, opensm, "did not load the plugin (try --no-plugin)");
+        else if (!opensm->is_starting && keeper->plan->opensm.plugin)
+            check_plugin(keeper, opensm);
     }
     if (!all_up || keeper->ending)
         return;

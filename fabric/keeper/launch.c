@@ -78,9 +78,9 @@ int launch_enter(const struct fabric *fabric, const char *directory, struct host
 
 int launch_exec(char *const *argv)
 {
-    if (!getenv("PATH"))
-        setenv("PATH", "/usr/local/bin:/usr/bin:/bin", true);
-    add_to_list("PATH", "/usr/local/sbin:/usr/sbin:/sbin");
+    if (setenv("PATH", "/usr/local/bin:/usr/bin:/bin", false) != 0 ||
+        !add_to_list("PATH", "/usr/local/sbin:/usr/sbin:/sbin"))
+        return -ENOMEM;
     execvp(argv[0], argv);
     return -errno;
 }

@@ -35,7 +35,8 @@ static int become_opensm(const struct fabric *fabric, const char *directory, uin
     if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file) != 0)
         return -errno;
     snprintf(guid, sizeof guid, "0x%016" PRIx64, port->guid);
-    setenv("OSM_CACHE_DIR", directory_subnet_file(folder, directory, subnet, ""), true);
+    if (setenv("OSM_CACHE_DIR", directory_subnet_file(folder, directory, subnet, ""), true) != 0)
+        return -errno;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 

@@ -35,7 +35,8 @@ bool opensm_says_subnet_up(struct opensm *opensm);
 bool opensm_says_inactive(struct opensm *opensm);
 
 bool opensm_has_ended(struct opensm *opensm);
-bool opensm_has_plugin(const struct opensm *opensm);
+/* Returns 0, -ENOENT if it has not loaded the plugin, or another -errno. */
+int opensm_check_plugin(const struct opensm *opensm);
 
 /* The line of its log or its output that best says what went wrong. */
 void opensm_complaint(const struct opensm *opensm, char line[OPENSM_LINE_SIZE]);

@@ -11,6 +11,7 @@
 #include "fabric/keeper/directory.h"
 #include "fabric/keeper/launch.h"
 #include "fabric/router/next_hop.h"
+#include "libmadrmpp/shortage.h"
 
 #define LOGGING_FILE "per-module-logging.conf"
 
@@ -154,12 +155,13 @@ void opensm_complaint(const struct opensm *opensm, char line[OPENSM_LINE_SIZE])
             return;
 }
 
-bool opensm_has_plugin(const struct opensm *opensm)
+int opensm_check_plugin(const struct opensm *opensm)
 {
     char maps[PATH_MAX], line[OPENSM_LINE_SIZE];
 
     snprintf(maps, sizeof maps, "/proc/%d/maps", opensm->pid);
-    return find_line(maps, &(long){0}, PLUGIN_MODULE, line);
+    errno = 0;
+    return find_line(maps, &(long){0}, PLUGIN_MODULE, line) ? 0 : shortage_or(-ENOENT);
 }
 
 /* Its value if the line is this counter's, or else 0. */

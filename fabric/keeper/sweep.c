@@ -12,6 +12,7 @@
 #include "fabric/management/traps.h"
 #include "fabric/subnet/switch.h"
 #include "libmadrmpp/clock.h"
+#include "libmadrmpp/shortage.h"
 
 #define SWEEP_TIME (60 * SECOND)
 #define SWEEP_TIME_PER_NODE (10 * MILLISECOND)
@@ -21,20 +22,22 @@ static bool is_running(const struct opensm *opensm)
     return opensm->pid > 0 && kill(opensm->pid, 0) == 0;
 }
 
-bool sweep_watch(struct opensm *opensm, const char *directory, uint32_t subnet)
+int sweep_watch(struct opensm *opensm, const char *directory, uint32_t subnet)
 {
     char path[PATH_MAX], line[OPENSM_LINE_SIZE];
     FILE *file = fopen(directory_subnet_file(path, directory, subnet, "opensm.pid"), "re");
 
     *opensm = (struct opensm){.directory = directory, .subnet = subnet};
     if (!file)
-        return false;
+        return shortage_or(-ESRCH);
+    errno = 0;
     if (fgets(line, sizeof line, file))
         opensm->pid = (pid_t)strtol(line, NULL, 10);
     fclose(file);
     while (opensm_says_subnet_up(opensm))
         continue;
-    return is_running(opensm);
+    /* With part of the log unread, an old sweep would pass for the new one. */
+    return shortage_or(is_running(opensm) ? 0 : -ESRCH);
 }
 
 static bool is_reported(const struct fabric *fabric, uint32_t port)

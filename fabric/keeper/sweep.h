@@ -5,8 +5,9 @@
 #include "fabric/keeper/opensm.h"
 #include "fabric/link/endpoint.h"
 
-/* Call it before the link changes. Returns false if the subnet's OpenSM does not run. */
-bool sweep_watch(struct opensm *opensm, const char *directory, uint32_t subnet);
+/* Call it before the link changes. Returns 0, -ESRCH if the subnet's OpenSM does not run, or a
+ * shortage. */
+int sweep_watch(struct opensm *opensm, const char *directory, uint32_t subnet);
 
 /* Returns 0 after a whole sweep that has seen the change at this port, -ENETDOWN if OpenSM's own
  * link is down, -ESRCH if it has ended, or -ETIMEDOUT. */

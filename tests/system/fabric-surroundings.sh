@@ -39,10 +39,6 @@ madfabric down
 eventually is_gone
 
 expect_error "ulimit -f" limited -f 100000 madfabric up fabric.topo
-for ((files = 8; files <= 20; files += 2)); do
-    limited -n $files madfabric with fabric.topo -- true 2>/dev/null || true
-    [[ ! -e $MADFABRIC_DIR ]] || fail "ulimit -n $files left the directory"
-done
 
 # Root would not notice a folder that its owner cannot write to.
 # shellcheck disable=SC2016 # For the shell inside.

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "cmd/common/cli.h"
 #include "cmd/madrmpp/lines.h"
 #include "cmd/madrmpp/print/names.h"
 #include "cmd/madrmpp/print/put.h"
@@ -50,15 +51,12 @@ static const char *read_entry(void *context, char *line)
         return NULL;
 
     struct mapped_name *entry = malloc(sizeof *entry + length + 1);
-    if (entry) {
-        entry->node_guid = guid;
-        memcpy(entry->name, name, length + 1);
-        HASH_ADD(hh, names->map, node_guid, sizeof guid, entry);
-        if (entry->hh.tbl)
-            return NULL;
-    }
-    free(entry);
-    return "out of memory";
+    cli_require(entry);
+    entry->node_guid = guid;
+    memcpy(entry->name, name, length + 1);
+    HASH_ADD(hh, names->map, node_guid, sizeof guid, entry);
+    cli_require(entry->hh.tbl);
+    return NULL;
 }
 
 void names_free_map(struct names *names)
