@@ -81,7 +81,8 @@ sweep_allocations() {
         ((status == 0 || ++failures))
         rm "$STARVE_MARK"
     done
-    [[ -z ${VERBOSE_SWEEP:-} ]] || echo "$job: $1: $failures of $number failed" >&2
+    echo "$job: $1: $failures of $number runs failed"
+    ((number > 1)) || complain "no allocation failed"
 }
 
 sweep_memory() {

@@ -32,10 +32,10 @@ void *next_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *next_realloc(void *block, size_t size) __asm__("__libc_realloc");
 void *next_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
 
-static const char *mark_path, *spared;
+static const char *mark_path, *spared, *only;
 static long victim;
 static bool lasts, by_place;
-static atomic_long requests;
+static atomic_long *requests; /* Shared with forked children, so that one request fails in all. */
 static _Thread_local bool is_inside __attribute__((tls_model("initial-exec")));
 
 __attribute__((constructor)) static void arm(void)
@@ -47,8 +47,11 @@ __attribute__((constructor)) static void arm(void)
     if (!program || !kind || !number || strcmp(program, program_invocation_short_name) != 0)
         return;
     backtrace(&frame, 1); /* The first one loads a library. */
+    requests =
+        mmap(NULL, sizeof *requests, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     mark_path = getenv(STARVE_MARK);
     spared = getenv(STARVE_SPARE);
+    only = getenv(STARVE_ONLY);
     lasts = strcmp(kind, "allocations") == 0;
     by_place = strcmp(kind, "place") == 0;
     victim = strtol(number, NULL, 10);
@@ -69,13 +72,24 @@ static bool is_new_place(void *const *frames, int depth)
     }
 }
 
-static bool is_spared(void *const *frames, int depth)
+static bool is_in(void *frame, const char *library)
 {
     struct dl_find_object object;
 
+    return _dl_find_object(frame, &object) == 0 &&
+           strstr(basename(object.dlfo_link_map->l_name), library);
+}
+
+static bool is_spared(void *const *frames, int depth)
+{
+    int caller = 1;
+
+    while (only && caller < depth - 1 && is_in(frames[caller], "libc.so"))
+        caller++;
+    if (only && !is_in(frames[caller], only))
+        return true;
     for (int i = 0; spared && i < depth; i++)
-        if (_dl_find_object(frames[i], &object) == 0 &&
-            strstr(object.dlfo_link_map->l_name, spared))
+        if (is_in(frames[i], spared))
             return true;
     return false;
 }
@@ -104,7 +118,7 @@ __attribute__((always_inline)) static inline bool must_fail(void)
 
     const int depth = backtrace(frames, STACK_DEPTH);
     const bool counts = !is_spared(frames, depth) && (!by_place || is_new_place(frames, depth));
-    const long number = counts ? ++requests : 0;
+    const long number = counts ? ++*requests : 0;
     if (number == victim)
         leave_mark(frames + 1, depth - 1);
     is_inside = false;

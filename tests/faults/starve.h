@@ -7,5 +7,7 @@
 #define STARVE_NUMBER "STARVE_NUMBER"
 #define STARVE_MARK "STARVE_MARK"   /* A link of this name appears when the request has failed. */
 #define STARVE_SPARE "STARVE_SPARE" /* Requests that pass through this library never fail. */
+#define STARVE_ONLY                                                                                \
+    "STARVE_ONLY" /* Only this library's own requests, and the C library's for it. */
 
 #endif

@@ -22,7 +22,7 @@ tidy_up() {
 
 # end_peer STATUS: of the program under test, whose peer may be waiting for it in vain.
 end_peer() {
-    kill $! 2>/dev/null
+    while kill $! 2>/dev/null; do sleep 0.005; done
     wait $! 2>/dev/null
     return "$1"
 }
@@ -62,7 +62,7 @@ serve() {
         echo "out of memory, and still refusing" >&2
         return 1
     fi
-    grep -v 'came to nothing: Cannot allocate memory' <&3 >&2
+    grep -v 'came to nothing' <&3 >&2
     wait "$server"
     end_peer $?
 }

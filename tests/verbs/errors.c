@@ -234,6 +234,38 @@ START_TEST(the_kernels_rdma_netlink_is_out_of_reach)
 }
 END_TEST
 
+START_TEST(sizes_have_the_stated_limits)
+{
+    static const struct ibv_qp_cap largest[] = {{.max_send_wr = 32768},
+                                                {.max_recv_wr = 32768},
+                                                {.max_send_sge = 32},
+                                                {.max_recv_sge = 32},
+                                                {.max_inline_data = 1024}};
+
+    for (size_t i = 0; i < sizeof largest / sizeof *largest; i++) {
+        const struct ibv_qp_cap *most = &largest[i];
+        struct ibv_qp_init_attr wanted = {
+            .send_cq = one.cq, .recv_cq = one.cq, .cap = *most, .qp_type = IBV_QPT_RC};
+
+        ck_assert_ptr_nonnull(ibv_create_qp(one.pd, &wanted));
+        wanted.cap = (struct ibv_qp_cap){most->max_send_wr + 1, most->max_recv_wr + 1,
+                                         most->max_send_sge + 1, most->max_recv_sge + 1,
+                                         most->max_inline_data + 1};
+        ck_assert(!ibv_create_qp(one.pd, &wanted) && errno == EINVAL);
+    }
+    ck_assert_ptr_nonnull(ibv_create_cq(one.context, 4194303, NULL, NULL, 0));
+    ck_assert(!ibv_create_cq(one.context, 4194304, NULL, NULL, 0) && errno == EINVAL);
+    side_make_qp(&one, IBV_QPT_RC);
+    one.settings.max_rd_atomic = one.settings.max_dest_rd_atomic = 16;
+    side_connect(&one, &one.card);
+    ck_assert_int_eq(enter(&one, IBV_QPS_SQD), 0);
+    ck_assert_int_eq(
+        change(&one, (struct ibv_qp_attr){.max_rd_atomic = 17}, IBV_QP_MAX_QP_RD_ATOMIC), EINVAL);
+    ck_assert_int_eq(
+        change(&one, (struct ibv_qp_attr){.max_rd_atomic = 16}, IBV_QP_MAX_QP_RD_ATOMIC), 0);
+}
+END_TEST
+
 START_TEST(there_can_be_exactly_max_qp)
 {
     struct ibv_qp_init_attr wanted = {.send_cq = one.cq, .recv_cq = one.cq, .qp_type = IBV_QPT_RC};
@@ -265,5 +297,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, inline_data_has_no_more_entries_than_other_data);
     tcase_add_loop_test(tests, only_rc_changes_its_port_when_drained, 0, 3);
     tcase_add_test(tests, the_kernels_rdma_netlink_is_out_of_reach);
+    tcase_add_test(tests, sizes_have_the_stated_limits);
     tcase_add_test(tests, there_can_be_exactly_max_qp);
 }
