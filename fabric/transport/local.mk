@@ -1,4 +1,5 @@
 noinst_LTLIBRARIES += fabric/transport/libtransport.la
+fabric_transport_libtransport_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 fabric_transport_libtransport_la_SOURCES = \
 	fabric/transport/answers.c \
 	fabric/transport/burst.c fabric/transport/burst.h \

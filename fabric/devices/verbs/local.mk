@@ -1,5 +1,6 @@
 PRELOAD_PARTS += fabric/devices/verbs/libverbs.la fabric/transport/libtransport.la
 noinst_LTLIBRARIES += fabric/devices/verbs/libverbs.la
+fabric_devices_verbs_libverbs_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 fabric_devices_verbs_libverbs_la_SOURCES = \
 	fabric/devices/verbs/adapter.c \
 	fabric/devices/verbs/adapter.h \
