@@ -25,7 +25,6 @@ struct channels {
     endpoint_id self;
     const _Atomic uint32_t *news; /* Its inbox's. */
     uint32_t news_seen;
-    int32_t turn_left;
     uint32_t incoming_count, incoming_room;
     struct channel *incoming;
     struct channel **outgoing; /* By the peer's slot. */
@@ -67,26 +66,17 @@ static inline bool channels_receive(struct channels *channels, record_receiver *
         channels_follow_news(channels, receive, device);
     for (uint32_t i = 0; i < channels->incoming_count; i++) {
         struct channel *channel = &channels->incoming[i];
+        const void *record;
         uint32_t length;
-        const void *record = ring_peek(&channel->ring, &length);
 
-        if (!record)
-            continue;
-        received = true;
-        channels->turn_left = TURN_SIZE;
-        do {
+        for (uint32_t work = 0; work < TURN_SIZE && (record = ring_peek(&channel->ring, &length));
+             work += TURN_PER_RECORD + length) {
             receive(device, channel->peer, record, length);
             ring_consume(&channel->ring, length);
-            channels->turn_left -= (int32_t)(TURN_PER_RECORD + length);
-        } while (channels->turn_left > 0 && (record = ring_peek(&channel->ring, &length)));
+            received = true;
+        }
     }
     return received;
-}
-
-/* For a receiver: what follows this record in its ring waits for the next call. */
-static inline void channels_end_turn(struct channels *channels)
-{
-    channels->turn_left = 0;
 }
 
 #endif

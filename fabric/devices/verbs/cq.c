@@ -213,6 +213,8 @@ static int poll_cq(struct ibv_cq *handle, int room, struct ibv_wc *wc)
         pause = poll_adapter(cq->adapter);
     if (pause == PAUSE_DOZE && !completion_count(queue))
         poll_doze(cq->adapter);
+    if (cq->adapter->holding && cq->adapter->holding->verbs.recv_cq == handle)
+        transmit_expect_reply(cq->adapter->holding);
     while (count < room && completion_count(queue))
         completion_take(queue, &wc[count++]);
     /* A program that has work from one queue must not doze on another. */

@@ -32,8 +32,7 @@ void qp_send_responses(struct qp *qp)
 
 void qp_catch_up(struct qp *qp)
 {
-    /* Twice, since a held ACK ends a turn. */
-    for (int turn = 0; turn < 2 && pair_can_receive(&qp->transport.pair); turn++)
+    if (pair_can_receive(&qp->transport.pair))
         poll_adapter(qp->adapter);
     qp_send_responses(qp);
 }

@@ -53,6 +53,11 @@ void transmit_cancel(struct qp *qp);
 /* Keeps back the ACK that it owes, for a reply to carry, if that is safe. */
 bool transmit_hold(struct qp *qp, bool is_patient);
 
+/* The program has just been given a message. The reply's cache line can come from the peer, who
+ * polls it, while the program makes the reply. Any sooner, and the peer would have it back by then.
+ */
+void transmit_expect_reply(struct qp *qp);
+
 /* For the ready list and the backlogs. Returns whether a backlog moved. */
 bool transmit_waiting(struct adapter *adapter);
 void transmit_watch_backlogs(struct adapter *adapter, uint64_t now);

@@ -203,17 +203,23 @@ bool transmit_hold(struct qp *qp, bool is_patient)
 
     if (!ring)
         return false;
-    /* The reply's line travels here while the program makes the reply. A look for the next record
-     * would only wait for another line. */
-    ring_claim_line(ring_line(ring, ring->position));
-    channels_end_turn(&adapter->endpoint.channels);
     adapter->holding = qp;
     atomic_store_explicit(&ring->memory->postscript,
                           (is_patient ? HELD_PATIENT : 0) |
                               (uint64_t)transport->peer_qpn << HELD_QPN_SHIFT |
                               transport->responder.expected_psn,
                           memory_order_release);
+    if (is_patient)
+        transmit_expect_reply(qp);
     return true;
+}
+
+void transmit_expect_reply(struct qp *qp)
+{
+    const struct ring *ring = way_ring(qp);
+
+    if (ring)
+        ring_claim_line(ring_line(ring, ring->position));
 }
 
 static bool has_room(struct adapter *adapter, const struct backlog *backlog)
