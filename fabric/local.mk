@@ -20,8 +20,10 @@ fabric_libfabric_la_SOURCES = \
 	fabric/link/lock.h \
 	fabric/link/ring.c \
 	fabric/link/ring.h \
+	fabric/link/serving.h \
 	fabric/link/tap.c \
 	fabric/link/tap.h \
+	fabric/link/waiting.c \
 	fabric/management/agents.c \
 	fabric/management/agents.h \
 	fabric/management/datagram.c \
