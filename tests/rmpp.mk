@@ -12,6 +12,14 @@ UNIT_TESTS += tests/unit/rmpp_table
 tests_unit_rmpp_table_SOURCES = tests/unit/rmpp_table.c $(RMPP_PEER)
 tests_unit_rmpp_table_LDADD = $(UNIT_LIBS)
 
+UNIT_TESTS += tests/unit/rmpp_requests
+tests_unit_rmpp_requests_SOURCES = tests/unit/rmpp_requests.c $(RMPP_PEER)
+tests_unit_rmpp_requests_LDADD = $(UNIT_LIBS)
+
+UNIT_TESTS += tests/unit/rmpp_streams
+tests_unit_rmpp_streams_SOURCES = tests/unit/rmpp_streams.c $(RMPP_PEER)
+tests_unit_rmpp_streams_LDADD = $(UNIT_LIBS)
+
 UNIT_TESTS += tests/unit/rmpp_simulation
 tests_unit_rmpp_simulation_SOURCES = tests/unit/rmpp_simulation.c $(UNIT_MAIN)
 tests_unit_rmpp_simulation_LDADD = $(UNIT_LIBS)

@@ -69,7 +69,7 @@ void madrmpp_transfer_pause(struct madrmpp_transfer *transfer, bool paused)
     transfer->paused = paused;
     if (!transfer->reports && transfer_can_be_refused(transfer)) {
         transfer->receiver.holds_last_ack = paused;
-        transfer->receiver.acks_due = 1;
+        transfer->receiver.acks_due = !paused;
     }
     transfer_settle(transfer);
 }

@@ -172,6 +172,9 @@ static void all_acknowledged(struct madrmpp_transfer *transfer, uint64_t now)
     transfer->phase = AWAITING_RESPONSE;
     transfer->active_at = now;
     transfer->turn_due = true;
+    /* Up to two segments leave exactly one wait. Another would stay in the kernel, which searches
+     * them all for each response, until it timed out. */
+    transfer->waits_owed = transfer->sender.ready > 2;
 }
 
 static struct madrmpp_transfer *
@@ -202,6 +205,7 @@ static void take_ack(struct madrmpp_rmpp *engine, const struct madrmpp_address *
         transfer_settle(transfer);
     } else if (transfer && transfer->phase == AWAITING_RESPONSE && !transfer->whole.bytes) {
         transfer->turn_due = true;
+        transfer->waits_owed = 1;
         transfer_settle(transfer);
     } else if (!wire_get(ack, RMPP_SEGMENT) && (transfer = find_incoming(engine, peer, ack))) {
         transfer->response_window = wire_get32(ack, RMPP_PAYLOAD_LENGTH);

@@ -57,7 +57,8 @@ static uint32_t kernel_wait_ms(const struct madrmpp_transfer *transfer)
 static void write_turn(struct madrmpp_transfer *transfer, struct madrmpp_output *output)
 {
     wire_put(start_control(transfer, RMPP_ACK), RMPP_PAYLOAD_LENGTH, 1);
-    output->timeout_ms = kernel_wait_ms(transfer);
+    if (transfer->waits_owed)
+        output->timeout_ms = kernel_wait_ms(transfer);
     transfer->turn_due = false;
 }
 

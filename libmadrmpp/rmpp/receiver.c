@@ -276,7 +276,7 @@ int receiver_take(struct rmpp_receiver *receiver, struct rmpp_common *common, co
         return error;
     if (receiver->complete)
         drop_early(receiver, common);
-    if (receiver->complete || receiver->received >= next_ack(receiver))
+    if (receiver->complete ? !receiver->holds_last_ack : receiver->received >= next_ack(receiver))
         receiver->acks_due = MAX(receiver->acks_due, 1);
     update_steady(receiver, common);
     return 0;

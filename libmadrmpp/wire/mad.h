@@ -40,6 +40,7 @@ enum {
     RMPP_SEGMENT = WIRE_FIELD(28, 0, 32),
     RMPP_PAYLOAD_LENGTH = WIRE_FIELD(32, 0, 32), /* NewWindowLast, in an ACK. */
 
+    BM_RESPONSE_BIT = WIRE_FIELD(23, 7, 1), /* Baseboard management answers a Send with a Send. */
     VENDOR_OUI = WIRE_FIELD(37, 0, 24),
 
     SA_SM_KEY = WIRE_FIELD(36, 0, 64),
@@ -78,7 +79,9 @@ static inline bool mad_is_rmpp(const uint8_t *mad)
 
 static inline bool mad_is_response(const uint8_t *mad)
 {
-    return wire_get(mad, MAD_RESPONSE_BIT) || wire_get(mad, MAD_METHOD) == UMAD_METHOD_TRAP_REPRESS;
+    return wire_get(mad, MAD_RESPONSE_BIT) ||
+           wire_get(mad, MAD_METHOD) == UMAD_METHOD_TRAP_REPRESS ||
+           (wire_get(mad, MAD_CLASS) == UMAD_CLASS_BM && wire_get(mad, BM_RESPONSE_BIT));
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Many transfers, requests and responses, streams and limits. */
+/* Many transfers at once, and their limits. */
 #include <string.h>
 
 #include "libmadrmpp/rmpp/engine.h"
@@ -64,130 +64,6 @@ START_TEST(another_method_with_the_same_tid_is_another_message)
     push_data(1, FIRST | LAST, 9);
     expect_ack(1, 1);
     expect_message(MADRMPP_EVENT_REQUEST, 5);
-}
-END_TEST
-
-START_TEST(a_plain_request_is_repeated_and_times_out)
-{
-    const uint64_t start = bench.now;
-
-    ck_assert_int_eq(try_send(GET, false, 0, asks, NULL), 0);
-    ck_assert_int_eq(try_send(GET, false, 0, asks, NULL), -EEXIST);
-    for (uint64_t i = 0; i < 3; i++) {
-        ck_assert_uint_eq(pull_later().method, GET);
-        ck_assert_uint_eq(bench.now - start, i * 500 * MILLISECOND);
-    }
-    bench.now += 500 * MILLISECOND;
-    expect_silence();
-    expect_failure(-ETIMEDOUT);
-    push_plain();
-    expect_no_event();
-}
-END_TEST
-
-START_TEST(a_response_matches_on_the_peer_and_the_low_half_of_the_tid)
-{
-    bench.options.any_responder = _i;
-    restart();
-    ck_assert_int_eq(try_send(GET, false, 0, asks, NULL), 0);
-    pull();
-    bench.tid++;
-    push_plain();
-    expect_no_event();
-    bench.tid += (5ULL << 32) - 1;
-    bench.peer.lid++;
-    push_plain();
-    if (!bench.options.any_responder) {
-        expect_no_event();
-        bench.peer.lid--;
-        push_plain();
-    }
-    expect_message(MADRMPP_EVENT_RESPONSE, 216);
-}
-END_TEST
-
-START_TEST(a_response_that_has_begun_outlasts_the_request_timeout)
-{
-    ck_assert_int_eq(try_send(GET, false, 0, asks, NULL), 0);
-    pull();
-    push_data(1, FIRST, 225);
-    expect_ack(1, 65);
-    bench.now += 10 * SECOND;
-    expect_silence();
-    push_data(2, LAST, 5);
-    expect_ack(2, 65);
-    expect_message(MADRMPP_EVENT_RESPONSE, 217);
-}
-END_TEST
-
-START_TEST(a_response_that_nobody_awaits_is_stopped)
-{
-    struct madrmpp_transfer *transfer;
-
-    ck_assert_int_eq(try_send(GET, false, 0, asks, &transfer), 0);
-    pull();
-    madrmpp_transfer_cancel(transfer);
-    push_data(1, FIRST, 2200);
-    expect_verdict(STOP, 1);
-    expect_no_event();
-}
-END_TEST
-
-START_TEST(a_double_sided_request_turns_around)
-{
-    const bool loses_last_ack = _i;
-
-    ck_assert_int_eq(try_send(GET, true, 300, asks, NULL), 0);
-    expect_segments(1, 1);
-    push_ack(1, 65);
-    expect_segments(2, 2);
-    if (!loses_last_ack) {
-        push_ack(2, 65);
-        expect_ack(0, 1);
-    }
-    expect_no_event();
-    push_data(1, FIRST | LAST, 104);
-    expect_ack(1, 1);
-    expect_message(MADRMPP_EVENT_RESPONSE, 100);
-    bench.now += 60 * SECOND;
-    expect_silence();
-}
-END_TEST
-
-START_TEST(a_double_sided_response_takes_the_offered_window)
-{
-    bench.method = GET;
-    push_data(1, FIRST | LAST, 4);
-    expect_ack(1, 1);
-    push_ack(0, 3);
-    expect_message(MADRMPP_EVENT_REQUEST, 0);
-    ck_assert_int_eq(try_send(GET | RESPONSE, true, 1000, (struct madrmpp_message){0}, NULL), 0);
-    expect_segments(1, 3);
-    expect_silence();
-}
-END_TEST
-
-/* Each ACK ends one of the kernel's waits, and a plain response needs one more. */
-START_TEST(over_umad_a_wait_is_always_left_for_a_plain_response)
-{
-    const uint32_t segments = 1 + _i * _i * _i;
-    int waits = 0;
-
-    bench.options.device = MADRMPP_DEVICE_UMAD;
-    restart();
-    ck_assert_int_eq(try_send(GET, true, segments * 216, asks, NULL), 0);
-    for (uint32_t acked = 0; acked < segments; acked++) {
-        struct packet packet;
-
-        do {
-            packet = pull();
-            waits += packet.timeout_ms > 0;
-        } while (packet.type != DATA);
-        push_ack(acked + 1, acked + 2);
-        ck_assert_int_gt(--waits, 0);
-    }
-    madrmpp_rmpp_undelivered(bench.engine, &bench.peer, bench.mad, -ETIMEDOUT);
-    expect_no_event();
 }
 END_TEST
 
@@ -316,115 +192,6 @@ START_TEST(a_small_gap_takes_little_memory_in_a_large_window)
 }
 END_TEST
 
-START_TEST(a_paused_reader_closes_the_window_and_opens_it_again)
-{
-    bench.options.stream_requests = true;
-    bench.options.window = 2;
-    restart();
-    push_data(1, FIRST, 0);
-    expect_ack(1, 3);
-
-    struct madrmpp_transfer *transfer = expect_event(MADRMPP_EVENT_DATA).transfer;
-    madrmpp_transfer_pause(transfer, true);
-    for (uint32_t segment = 2; segment <= 10; segment++) {
-        push_data(segment, 0, 0);
-        expect_ack(rmpp_min(segment, 9), rmpp_min(segment + 2, 9));
-    }
-    bench.now += 1000 * SECOND;
-    expect_silence();
-    expect_no_event();
-
-    madrmpp_transfer_pause(transfer, false);
-
-    const struct madrmpp_event event = expect_event(MADRMPP_EVENT_DATA);
-    ck_assert_uint_eq(event.data_length, 8 * 216);
-    ck_assert_uint_eq(event.data[0], pattern_byte(216));
-    ck_assert_uint_eq(event.total_bytes, MADRMPP_LENGTH_UNKNOWN);
-    expect_ack(9, 11);
-}
-END_TEST
-
-START_TEST(a_streams_last_ack_waits_for_its_reader)
-{
-    const bool refuses = _i;
-
-    bench.options.stream_requests = true;
-    restart();
-    push_data(1, FIRST, 0);
-    expect_ack(1, 65);
-    push_data(2, LAST, 5);
-    expect_ack(1, 65);
-
-    struct madrmpp_transfer *transfer = expect_event(MADRMPP_EVENT_REQUEST).transfer;
-    if (refuses) {
-        madrmpp_transfer_cancel(transfer);
-        expect_verdict(STOP, 1);
-    } else {
-        expect_ack(2, 65);
-    }
-}
-END_TEST
-
-START_TEST(a_pause_puts_the_last_ack_off_until_the_next_event)
-{
-    bench.options.stream_requests = true;
-    restart();
-    push_data(1, FIRST | LAST, 5);
-    madrmpp_transfer_pause(expect_event(MADRMPP_EVENT_REQUEST).transfer, true);
-    expect_ack(0, 1);
-    push_data(1, FIRST | LAST, 5);
-    expect_ack(0, 1);
-    expect_no_event();
-    expect_ack(1, 1);
-}
-END_TEST
-
-START_TEST(a_writer_is_held_back_and_outlasts_a_closed_window)
-{
-    static const uint8_t data[1000000];
-    struct madrmpp_transfer *transfer = send_rmpp(
-        0, (struct madrmpp_message){.flags = MADRMPP_SEND_MORE | MADRMPP_SEND_UNDECLARED});
-
-    ck_assert_int_eq(madrmpp_transfer_write(transfer, data, sizeof data), 512 * 216);
-    expect_segments(1, 1);
-    push_ack(1, 1);
-    for (int i = 0; i < 300; i++) {
-        ck_assert_uint_eq(pull_later().segment, 1);
-        push_ack(1, 1);
-    }
-    expect_no_event();
-    push_ack(1, 3);
-    expect_segments(2, 3);
-    push_ack(3, 3);
-    expect_event(MADRMPP_EVENT_WRITABLE);
-    ck_assert_int_eq(madrmpp_transfer_write(transfer, data, sizeof data), 2 * 216);
-}
-END_TEST
-
-START_TEST(a_stream_fills_a_large_window)
-{
-    static uint8_t data[5000 * 216];
-    struct madrmpp_transfer *transfer = send_rmpp(
-        0, (struct madrmpp_message){.flags = MADRMPP_SEND_MORE | MADRMPP_SEND_UNDECLARED});
-    size_t written = 0;
-
-    for (size_t i = 0; i < sizeof data; i++)
-        data[i] = pattern_byte(i);
-    written += madrmpp_transfer_write(transfer, data, sizeof data);
-    expect_segments(1, 1);
-    push_ack(1, 300);
-    expect_segments(2, 300);
-    push_ack(300, 300);
-    written += madrmpp_transfer_write(transfer, data + written, sizeof data - written);
-    push_ack(300, 300 + 4096);
-    madrmpp_transfer_write(transfer, data + written, sizeof data - written);
-    for (uint32_t segment = 301; segment <= 300 + 4090; segment++) {
-        expect_segments(segment, segment);
-        ck_assert(!memcmp(bench.mad + 40, data + (segment - 1) * 216, 216));
-    }
-}
-END_TEST
-
 START_TEST(bad_messages_and_options_are_refused)
 {
     const struct madrmpp_message more = {.flags = MADRMPP_SEND_MORE};
@@ -533,24 +300,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, transfers_are_told_apart_by_lid_gid_class_and_tid);
     tcase_add_loop_test(tests, a_strangers_segment_does_not_join_a_run, 1, 6);
     tcase_add_test(tests, another_method_with_the_same_tid_is_another_message);
-    tcase_add_test(tests, a_plain_request_is_repeated_and_times_out);
-    tcase_add_loop_test(tests, a_response_matches_on_the_peer_and_the_low_half_of_the_tid, 0, 2);
-    tcase_add_test(tests, a_response_that_has_begun_outlasts_the_request_timeout);
-    tcase_add_test(tests, a_response_that_nobody_awaits_is_stopped);
-    tcase_add_loop_test(tests, a_double_sided_request_turns_around, 0, 2);
-    tcase_add_test(tests, a_double_sided_response_takes_the_offered_window);
-    tcase_add_loop_test(tests, over_umad_a_wait_is_always_left_for_a_plain_response, 0, 4);
     tcase_add_loop_test(tests, a_message_past_the_size_limit_is_stopped, 0, 4);
     tcase_add_test(tests, transfers_past_the_count_limits_are_stopped);
     tcase_add_test(tests, finished_transfers_are_remembered_only_up_to_the_limit);
     tcase_add_test(tests, memory_follows_the_data_and_has_a_limit);
     tcase_add_test(tests, segments_after_a_gap_count_as_held);
     tcase_add_test(tests, a_small_gap_takes_little_memory_in_a_large_window);
-    tcase_add_test(tests, a_paused_reader_closes_the_window_and_opens_it_again);
-    tcase_add_loop_test(tests, a_streams_last_ack_waits_for_its_reader, 0, 2);
-    tcase_add_test(tests, a_pause_puts_the_last_ack_off_until_the_next_event);
-    tcase_add_test(tests, a_writer_is_held_back_and_outlasts_a_closed_window);
-    tcase_add_test(tests, a_stream_fills_a_large_window);
     tcase_add_test(tests, bad_messages_and_options_are_refused);
     tcase_add_loop_test(tests, random_traffic_leaves_nothing_behind, 0, 4);
     tcase_add_test(tests, timers_come_due_in_order);
