@@ -15,6 +15,7 @@ static const struct {
     {MADRMPP_ERR_NO_UMAD_ACCESS, "no permission to open the port's umad device"},
     {MADRMPP_ERR_CLASS_TAKEN, "the kernel or another process owns this management class"},
     {MADRMPP_ERR_NO_UMAD, "the port has no umad device (is ib_umad loaded?)"},
+    {MADRMPP_ERR_NO_QP, "the port has no queue pair for this management class (RoCE has no QP 0)"},
 
     /* RMPP */
     {MADRMPP_ERR_TOO_MANY_TRANSFERS, "too many transfers are open"},

@@ -2,7 +2,11 @@ noinst_LTLIBRARIES += libmadrmpp/libcore.la
 libmadrmpp_libcore_la_LIBADD = libmadrmpp/libengines.la $(UMAD_LIBS)
 libmadrmpp_libcore_la_SOURCES = \
 	libmadrmpp/agent.c \
+	libmadrmpp/mad_device.c \
+	libmadrmpp/mad_device.h \
 	libmadrmpp/port.c \
+	libmadrmpp/source_gid.c \
+	libmadrmpp/source_gid.h \
 	libmadrmpp/umad_address.h
 
 # The part that does no I/O, for those who must not load libibumad.

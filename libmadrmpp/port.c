@@ -1,17 +1,21 @@
 #include <madrmpp/port.h>
 
 #include <endian.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <infiniband/umad.h>
 #include <infiniband/umad_types.h>
 
 #include "libmadrmpp/shortage.h"
+#include "libmadrmpp/source_gid.h"
 #include "libmadrmpp/wire/packet.h"
 
 enum {
-    SWITCH_NODE = 2
+    SWITCH_NODE = 2,
+    MAX_DEVICES = 512, /* Each virtual function is one, so UMAD_MAX_DEVICES is too few. */
 };
 
 static void describe(const umad_ca_t *device, const umad_port_t *from, struct madrmpp_port *port)
@@ -47,6 +51,15 @@ static int readiness(const struct madrmpp_port *port)
     return 0;
 }
 
+/* libibumad prints a warning about a device without P_Keys, such as an iWARP adapter. */
+static bool has_pkeys(const char *name, int number)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, SYS_INFINIBAND "/%s/ports/%d/pkeys", name, number);
+    return access(path, F_OK) == 0;
+}
+
 /* found is how far the search has come: MADRMPP_ERR_NO_DEVICE, MADRMPP_ERR_NO_PORT or 0.
  * Returns that, or a shortage. */
 static int search_device(const char *name, uint8_t number, struct madrmpp_port *best, int found)
@@ -56,7 +69,7 @@ static int search_device(const char *name, uint8_t number, struct madrmpp_port *
     if (strlen(name) >= UMAD_CA_NAME_LEN || strchr(name, '/'))
         return found;
     errno = 0;
-    if (umad_get_ca(name, &device) < 0)
+    if (!(has_pkeys(name, 1) || has_pkeys(name, 0)) || umad_get_ca(name, &device) < 0)
         return shortage_or(found);
     if (found)
         found = MADRMPP_ERR_NO_PORT;
@@ -76,12 +89,12 @@ static int search_device(const char *name, uint8_t number, struct madrmpp_port *
 
 int madrmpp_port_find(const char *device, uint8_t number, struct madrmpp_port *port)
 {
-    char names[UMAD_MAX_DEVICES][UMAD_CA_NAME_LEN];
+    char names[MAX_DEVICES][UMAD_CA_NAME_LEN];
     int found = MADRMPP_ERR_NO_DEVICE;
 
     errno = 0;
 
-    const int count = device ? 1 : umad_get_cas_names(names, UMAD_MAX_DEVICES);
+    const int count = device ? 1 : umad_get_cas_names(names, MAX_DEVICES);
     const int nothing = shortage_or(MADRMPP_ERR_NO_DEVICE);
     for (int i = 0; i < count; i++) {
         found = search_device(device ? device : names[i], number, port, found);
@@ -134,14 +147,18 @@ int madrmpp_port_path_address(const struct madrmpp_port *port, const struct madr
                               struct madrmpp_address *address)
 {
     const int pkey_index = madrmpp_port_pkey_index(port, path->pkey);
+    /* As in Linux: a hop limit of 1 is how an SA asks for a GRH within its subnet. */
+    const bool has_grh = path->hop_limit || port->is_ethernet;
+    const int gid_index = has_grh ? source_gid_index(port, path) : 0;
 
-    if (pkey_index < 0)
-        return pkey_index;
+    if (pkey_index < 0 || gid_index < 0)
+        return pkey_index < 0 ? pkey_index : gid_index;
     *address = madrmpp_port_address(port, path->dlid);
     address->pkey_index = (uint16_t)pkey_index;
     address->sl = path->sl;
     address->path_bits = (uint8_t)(path->slid & ((1U << port->lmc) - 1));
-    address->has_grh = path->hop_limit > 1 || port->is_ethernet;
+    address->has_grh = has_grh;
+    address->gid_index = (uint8_t)gid_index;
     address->hop_limit = path->hop_limit;
     address->tclass = path->tclass;
     address->flow_label = path->flow_label;

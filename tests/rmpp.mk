@@ -46,6 +46,7 @@ SYSTEM_TESTS += \
 	tests/system/decode.sh \
 	tests/system/decode-kernel.sh \
 	tests/system/rmpp.sh \
+	tests/system/rmpp-awkward.sh \
 	tests/system/rmpp-memory.sh
 
 EXTRA_DIST += \
@@ -53,4 +54,5 @@ EXTRA_DIST += \
 	tests/interop/guest/init.sh \
 	tests/interop/guest/rmpp.sh \
 	tests/interop/lib.sh \
+	tests/interop/rmpp-port.sh \
 	tests/interop/rmpp.sh

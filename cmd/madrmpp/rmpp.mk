@@ -7,6 +7,7 @@ bin_madrmpp_SOURCES += \
 	cmd/madrmpp/progress.c \
 	cmd/madrmpp/progress.h \
 	cmd/madrmpp/rmpp/command.c \
+	cmd/madrmpp/rmpp/peer.c \
 	cmd/madrmpp/rmpp/recv.c \
 	cmd/madrmpp/rmpp/rmpp.h \
 	cmd/madrmpp/rmpp/send.c \

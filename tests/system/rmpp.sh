@@ -41,6 +41,12 @@ has_open_output() {
     find "/proc/$receiver/fd" -lname "$(pwd -P)/out/*" -exec find -L {} "$@" \; 2>/dev/null | grep -q .
 }
 
+# captured CONDITION: of jq, on a transfer in the capture that is running.
+captured() {
+    { madrmpp decode --format json wire.pcap || true; } 2>/dev/null |
+        jq "any(.transfers[]; .class == 48 and $1)" | grep -q true
+}
+
 madfabric capture wire.pcap
 receive s1h3 --out copy
 send s1h3 file
@@ -59,7 +65,7 @@ size=$(stat -c %s file)
 expect_equal "decoded" "$(jq -c '[.violations, (.transfers[] | select(.method == 3) | .class, .bytes,
     .first_length, .result)]' wire.json)" \
     "[[],48,$size,$((size + 4 * ((size + 215) / 216))),\"complete\",3,$size,0,\"complete\",6,0,28,\"complete\"]"
-expect_equal "decoded records" "$(jq -c '.transfers[-1].records' wire.json)" "$(jq -c . nodes.json)"
+expect_equal "decoded records" "$(jq -c '[.transfers[].records | values][-1]' wire.json)" "$(jq -c . nodes.json)"
 expect_match "a plain reply" "$(madrmpp decode wire.pcap)" "dgid\.+$far"
 
 # A reader that lags holds the sender back, and loses nothing.
@@ -79,9 +85,18 @@ expect_error "RMPP STOP" send s1h3 small
 expect_refusal "No space left"
 
 # So does a last piece that waits for a full pipe, whose reader then goes away.
-(head -c 65536 file && on s1h3 madrmpp rmpp recv --linger 0 2>recv.log) | (sleep 0.7) &
-expect_error "RMPP STOP" send s1h3 small
-wait $! || true
+mkfifo full
+exec 3<>full
+dd if=/dev/zero of=full bs=4096 oflag=nonblock 2>/dev/null || true
+{ receive s1h3; } >full 3<&-
+madfabric capture wire.pcap
+(exec 3<&- && expect_error "RMPP STOP" send s1h3 small) &
+sender=$!
+eventually captured '.last_packet - .first_packet >= .data_packets'
+madfabric capture --stop
+exec 3<&-
+wait $sender
+! wait $receiver || fail "the receiver outlived its reader"
 
 mkfifo source
 exec 3<>source
@@ -115,11 +130,13 @@ rm out/file
 receive s1h3 --out out/file --linger 15000
 eventually has_open_output
 kill -STOP $receiver
+madfabric capture wire.pcap
 send s1h3 small &
-sleep 0.3
+eventually captured true
+madfabric capture --stop
 madfabric fault --class 0x30 --drop 1
 kill -CONT $receiver
-sleep 0.3
+eventually test -e out/file
 madfabric fault --clear
 wait $! || fail "the receiver did not stay for a repeated last segment"
 cmp small out/file

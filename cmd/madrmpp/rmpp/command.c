@@ -147,7 +147,7 @@ const struct cli_command rmpp_command = {
         "  --oui N            of a vendor class (default: 0x001405)\n"
         "  --counters         print the engine's counters on stderr at the end\n" PORT_OPTIONS_HELP
         "send:\n"
-        "  --to DST           a name, LID, GUID or GID\n"
+        "  --to DST           a name, LID, GUID or GID; on RoCE, an IP address\n"
         "  --streaming        declare no length, as for a pipe\n"
         "recv:\n"
         "  --out FILE         appears only when whole (default: standard output)\n"

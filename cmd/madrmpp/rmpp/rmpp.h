@@ -19,6 +19,10 @@ struct rmpp_options {
 int rmpp_send(const struct rmpp_options *options);
 int rmpp_recv(const struct rmpp_options *options);
 
+/* Chooses the local port, and finds the way from it to options->destination. */
+int rmpp_find_peer(const struct rmpp_options *options, struct madrmpp_port *port,
+                   struct madrmpp_address *peer);
+
 int rmpp_open(const struct madrmpp_port *port, const struct madrmpp_agent_options *options,
               struct madrmpp_agent **agent);
 void rmpp_close(struct madrmpp_agent *agent, const struct rmpp_options *options);

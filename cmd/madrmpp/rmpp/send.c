@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "cmd/common/cli.h"
-#include "cmd/madrmpp/endpoint.h"
 #include "cmd/madrmpp/interrupt.h"
 #include "cmd/madrmpp/progress.h"
 #include "libmadrmpp/wire/mad.h"
@@ -51,24 +50,6 @@ static int open_source(struct upload *upload)
     if (left > 0 && !upload->options->streaming)
         upload->total = (uint64_t)left;
     return 0;
-}
-
-static int find_peer(const struct rmpp_options *options, struct madrmpp_port *port,
-                     struct madrmpp_address *peer)
-{
-    struct madrmpp_path path = {0};
-    struct madrmpp_sa *sa;
-    int status = open_sa(&sa, &options->local);
-
-    if (status)
-        return status;
-    status = find_path(sa, options->destination, 0, &path);
-    *port = *madrmpp_sa_port(sa);
-    madrmpp_sa_close(sa);
-    if (!status && madrmpp_port_path_address(port, &path, peer) < 0)
-        return cli_fail("this port is not in partition 0x%04x, which leads to '%s'", path.pkey,
-                        options->destination);
-    return status;
 }
 
 static int start(struct upload *upload, const struct madrmpp_address *peer)
@@ -176,7 +157,7 @@ int rmpp_send(const struct rmpp_options *options)
     if ((upload.read_error = open_source(&upload)))
         return report(&upload, upload.read_error);
 
-    int status = find_peer(options, &port, &peer);
+    int status = rmpp_find_peer(options, &port, &peer);
     if (status || (status = rmpp_open(&port, &options->agent, &upload.agent)))
         return status;
     interrupt_catch();

@@ -21,7 +21,8 @@ struct madrmpp_agent_options {
     const struct madrmpp_rmpp_options *rmpp; /* NULL for the defaults. */
 };
 
-/* Returns 0, MADRMPP_ERR_NO_UMAD_ACCESS, MADRMPP_ERR_NO_UMAD, MADRMPP_ERR_CLASS_TAKEN or -errno. */
+/* Returns 0, MADRMPP_ERR_NO_UMAD_ACCESS, MADRMPP_ERR_NO_UMAD, MADRMPP_ERR_CLASS_TAKEN,
+ * MADRMPP_ERR_NO_QP or -errno. */
 int madrmpp_agent_open(const struct madrmpp_port *port, const struct madrmpp_agent_options *options,
                        struct madrmpp_agent **agent);
 
@@ -43,7 +44,7 @@ int madrmpp_agent_send(struct madrmpp_agent *agent, const struct madrmpp_message
 
 /* For event loops: wait until the descriptor is readable or the timeout (as for poll) has passed,
  * call process, then take events until there are none. Ask for the timeout afresh each time.
- * process waits for no MAD, and returns 0 or the -errno of a device that is gone. */
+ * process waits for no MAD, and returns 0, -ENODEV if the device is gone, or another -errno. */
 int madrmpp_agent_fd(const struct madrmpp_agent *agent);
 int madrmpp_agent_timeout(const struct madrmpp_agent *agent);
 int madrmpp_agent_process(struct madrmpp_agent *agent);

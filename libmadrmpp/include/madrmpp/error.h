@@ -17,6 +17,7 @@ enum madrmpp_error {
     MADRMPP_ERR_NO_UMAD_ACCESS = -1004,
     MADRMPP_ERR_CLASS_TAKEN = -1005,
     MADRMPP_ERR_NO_UMAD = -1006,
+    MADRMPP_ERR_NO_QP = -1007,
 
     /* RMPP: -2000 to -2999. An ABORT, from either end, is -2000 minus its status. */
     MADRMPP_ERR_TOO_MANY_TRANSFERS = -2000,

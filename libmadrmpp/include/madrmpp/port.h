@@ -50,8 +50,9 @@ int madrmpp_port_pkey_index(const struct madrmpp_port *port, uint16_t pkey);
 /* The address of QP 1 at a LID, on the SM's SL and in the default partition. */
 struct madrmpp_address madrmpp_port_address(const struct madrmpp_port *port, uint16_t lid);
 
-/* The address of QP 1 at a path's far end, with a GRH if the path leaves the subnet. Returns 0, or
- * -ENOENT if the port is not in the path's partition. */
+/* The address of QP 1 at a path's far end, with a GRH on RoCE or if the path has a hop limit. On
+ * RoCE, an SGID of zero means the address that the host's routes choose. Returns 0, -ENOENT if the
+ * port is not in the path's partition, -EADDRNOTAVAIL if it lacks the SGID, or another -errno. */
 int madrmpp_port_path_address(const struct madrmpp_port *port, const struct madrmpp_path *path,
                               struct madrmpp_address *address);
 

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# The port and the agent on Linux's own sysfs and umad, where they are least like a lone adapter.
+# shellcheck source=lib.sh
+source "$(dirname "$0")/lib.sh"
+# shellcheck source=guest/rmpp.sh
+source "$SOURCE_DIR/tests/interop/guest/rmpp.sh"
+
+boot_guests 2
+seq 20000 >file
+
+link_local=$(guest 1 cat /sys/class/infiniband/rxe0/ports/1/gids/0)
+for address in 192.0.2.1 2001:db8::1 "$link_local"; do
+    guest 1 timeout 60 madrmpp rmpp recv --linger 0 >copy &
+    guest 2 madrmpp rmpp send --to "$address" file
+    wait $!
+    cmp file copy
+done
+echo "a file goes to each kind of RoCE address"
+
+expect_error "must be an IP address" guest 2 madrmpp rmpp send --to s1h2 file
+expect_error "No route to host" guest 2 madrmpp rmpp send --to 192.0.2.9 file
+expect_error "Network is unreachable" guest 2 madrmpp rmpp send --to 198.51.100.1 file
+expect_error "does not start at rxe0" guest 2 madrmpp rmpp send --to 127.0.0.1 file
+expect_error "no QP 0" guest 2 "$NODE" ours 0x81 serve
+
+# Idle devices that sort before the one that works.
+# shellcheck disable=SC2016 # The guest's shell expands these.
+guest 2 bash -ec 'modprobe dummy; for i in {1..33}; do
+    echo "link add idle$i type dummy" >>/tmp/ip && echo "link add a$i type rxe netdev idle$i" >>/tmp/rdma
+done; /usr/bin/ip -batch /tmp/ip; /usr/bin/rdma -b /tmp/rdma'
+guest 1 timeout 60 madrmpp rmpp recv --linger 0 >copy &
+guest 2 madrmpp rmpp send --to 192.0.2.1 file
+wait $!
+cmp file copy
+expect_error "port is down" guest 2 madrmpp rmpp recv -C a1
+echo "the 34th device is found"
+
+start_server ours 0x31
+guest 1 /usr/bin/rdma link delete rxe0
+! wait "$server_job" || fail "a server outlived its device"
+expect_match "the server" "$(<"$server_log")" "No such device"
+echo "a server ends when its device is removed"
