@@ -42,14 +42,18 @@ seed_capture() {
 
 # A second OpenSM, with the sanitizers' runtime and the harness, takes over the first subnet.
 run_in_opensm() {
-    local subnet=$MADFABRIC_DIR/subnet1 status=0
+    local subnet=$MADFABRIC_DIR/subnet1 status=0 pid
     fat_tree 4 2 2 --lmc 1
-    kill -KILL "$(<"$subnet/opensm.pid")"
+    pid=$(<"$subnet/opensm.pid")
+    kill -KILL "$pid"
+    eventually test ! -e "/proc/$pid"
     cat "$subnet/opensm.conf" - >opensm.conf <<<"event_plugin_name fuzz_plugin"
     cp "$FUZZERS/.libs/libfuzz_plugin.so" .
+    # ASan checks what was written after the call, when OpenSM may have had the answer and freed it.
+    echo interceptor_via_fun:umad_send >suppressions
     # shellcheck disable=SC2016 # The inner shell expands these.
-    FUZZ_OPTIONS="$* -detect_leaks=0" ASAN_OPTIONS=detect_leaks=0 OSM_CACHE_DIR=$SCRATCH on s1h1 \
-        timeout -k 5 $((FUZZ_SECONDS + 60)) sh -c \
+    FUZZ_OPTIONS="$* -detect_leaks=0" ASAN_OPTIONS=detect_leaks=0:suppressions=suppressions \
+        OSM_CACHE_DIR=$SCRATCH on s1h1 timeout -k 5 $((FUZZ_SECONDS + 60)) sh -c \
         'LD_PRELOAD="$0 $LD_PRELOAD" LD_LIBRARY_PATH=. exec opensm -F opensm.conf' \
         "$(clang -print-file-name="libclang_rt.asan-$(uname -m).so")" || status=$?
     madfabric down
