@@ -16,6 +16,7 @@
 
 enum {
     PACKETS_PER_TURN = 4096,
+    FILE_BUFFER_SIZE = 256 << 10,
     READER_PATIENCE_MS = 5000
 };
 
@@ -112,6 +113,7 @@ static bool load_writer(struct capture *capture)
 
 int capture_start(struct capture *capture, int fd)
 {
+    static char buffer[FILE_BUFFER_SIZE];
     const cookie_io_functions_t calls = {.write = write_bytes, .close = close_file};
     FILE *stream = capture->file || !load_writer(capture) ? NULL : fopencookie(capture, "w", calls);
     struct stat status;
@@ -120,6 +122,7 @@ int capture_start(struct capture *capture, int fd)
         close(fd);
         return capture->file ? -EBUSY : capture->writer ? -ENOMEM : -ELIBACC;
     }
+    setvbuf(stream, buffer, _IOFBF, sizeof buffer);
     capture->fd = fd;
     capture->is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     capture->error = 0;

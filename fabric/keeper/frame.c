@@ -5,6 +5,7 @@
 /* 0x100b, reflected. */
 enum {
     VCRC_POLYNOMIAL = 0xd008,
+    VCRC_STRIDE = 16,
     MAX_BTH_OFFSET = 64
 };
 
@@ -27,21 +28,38 @@ uint32_t frame_icrc(const uint8_t *frame, size_t size, size_t bth_offset)
                            size - headers_size);
 }
 
-/* No library has this polynomial. */
-static uint16_t vcrc(const uint8_t *frame, size_t size)
+/* tables[n][byte] is the CRC of that byte followed by n zeros. */
+static void make_vcrc_tables(uint16_t tables[VCRC_STRIDE][256])
 {
-    static uint16_t table[256];
-    uint16_t crc = UINT16_MAX;
-
-    for (uint32_t byte = table[255] ? 256 : 0; byte < 256; byte++) {
+    for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t entry = byte;
 
-        for (int bit = 0; bit < 8; bit++)
-            entry = entry >> 1 ^ (entry & 1 ? VCRC_POLYNOMIAL : 0);
-        table[byte] = (uint16_t)entry;
+        for (int zeros = 0; zeros < VCRC_STRIDE; zeros++) {
+            for (int bit = 0; bit < 8; bit++)
+                entry = entry >> 1 ^ (entry & 1 ? VCRC_POLYNOMIAL : 0);
+            tables[zeros][byte] = (uint16_t)entry;
+        }
+    }
+}
+
+/* No library has this polynomial. A byte at a time, it would take most of a capture's time. */
+static uint16_t vcrc(const uint8_t *frame, size_t size)
+{
+    static uint16_t tables[VCRC_STRIDE][256];
+    uint32_t crc = UINT16_MAX;
+
+    if (!tables[0][1])
+        make_vcrc_tables(tables);
+    for (; size >= VCRC_STRIDE; size -= VCRC_STRIDE, frame += VCRC_STRIDE) {
+        uint32_t next = 0;
+
+#pragma GCC unroll 16
+        for (int i = VCRC_STRIDE - 1; i >= 0; i--)
+            next ^= tables[VCRC_STRIDE - 1 - i][frame[i] ^ (i < 2 ? crc >> 8 * i & 0xff : 0)];
+        crc = next;
     }
     for (size_t i = 0; i < size; i++)
-        crc = (uint16_t)(crc >> 8 ^ table[(crc ^ frame[i]) & 0xff]);
+        crc = crc >> 8 ^ tables[0][(crc ^ frame[i]) & 0xff];
     return (uint16_t)~crc;
 }
 

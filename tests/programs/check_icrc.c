@@ -1,5 +1,6 @@
 /* Checks the ICRC of each packet in a capture, and prints how many are right and wrong. It takes
- * the fabric's captures, and RoCEv2 over IPv6, whose IP header is laid out and masked as a GRH. */
+ * the fabric's captures, and RoCEv2 over IPv6, whose IP header is laid out and masked as a GRH.
+ * The former must have the right VCRC too. */
 #include <pcap/pcap.h>
 #include <stdlib.h>
 
@@ -12,6 +13,16 @@ enum {
     UDP_CHECKSUM = 6
 };
 
+/* A bit at a time, unlike the fabric. */
+static bool has_right_vcrc(const uint8_t *frame, size_t size)
+{
+    uint16_t crc = UINT16_MAX;
+
+    for (size_t bit = 0; bit < 8 * size; bit++)
+        crc = crc >> 1 ^ ((crc ^ frame[bit / 8] >> bit % 8) & 1 ? 0xd008 : 0);
+    return (uint16_t)~crc == (frame[size] | frame[size + 1] << 8);
+}
+
 static bool is_right(int link_type, const uint8_t *packet, size_t size)
 {
     uint8_t frame[MAX_FRAME_SIZE + UDP_SIZE] = {0};
@@ -22,6 +33,8 @@ static bool is_right(int link_type, const uint8_t *packet, size_t size)
         return false;
     if (link_type == DLT_ERF) {
         size -= ERF_SIZE + VCRC_SIZE;
+        if (!has_right_vcrc(packet + ERF_SIZE, size))
+            return false;
         memcpy(frame, packet + ERF_SIZE, size);
         if (wire_get(frame, LRH_NEXT) == LRH_NEXT_IS_BTH)
             bth_offset = LRH_SIZE;
