@@ -1,3 +1,5 @@
+SYSTEM_TESTS += tests/system/bench-harness.sh
+
 check_PROGRAMS += tests/bench/calls tests/bench/cost tests/bench/smp_round_trip
 tests_bench_calls_SOURCES = \
 	tests/bench/calls.c \

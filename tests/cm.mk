@@ -30,7 +30,7 @@ docs_examples_cm_server_LDADD = libmadrmpp.la $(VERBS_LIBS)
 docs_examples_rdma_cm_client_SOURCES = docs/examples/rdma_cm_client.c
 docs_examples_rdma_cm_client_LDADD = libmadrmpp.la $(RDMACM_LIBS) $(VERBS_LIBS)
 
-EXTRA_DIST += tests/cm/lib.sh tests/bench/cm.sh tests/interop/cm-flows.sh tests/interop/cm-linux.sh
+EXTRA_DIST += tests/cm/lib.sh tests/interop/cm-flows.sh tests/interop/cm-linux.sh
 
 SYSTEM_TESTS += \
 	tests/system/cm-api.sh \

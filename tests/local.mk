@@ -15,6 +15,7 @@ include tests/topology.mk
 include tests/fabric.mk
 include tests/verbs.mk
 include tests/iwarp.mk
+include tests/bench.mk
 include tests/faults.mk
 include tests/fuzz.mk
 include tests/soak.mk
@@ -28,7 +29,7 @@ endif
 SH_LOG_COMPILER = timeout -k 10 300 bash
 AM_TESTS_ENVIRONMENT = export BUILD_DIR='$(abs_builddir)' SOURCE_DIR='$(abs_srcdir)' \
 	CK_DEFAULT_TIMEOUT=120;
-EXTRA_DIST += $(SYSTEM_TESTS) tests/lib.sh tests/bench/lib.sh
+EXTRA_DIST += $(SYSTEM_TESTS) tests/lib.sh
 
 .PHONY: check-programs check-unit
 check-programs: all-am $(check_PROGRAMS)

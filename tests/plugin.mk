@@ -1,5 +1,4 @@
 EXTRA_DIST += \
-	tests/bench/plugin.sh \
 	tests/interop/plugin.sh \
 	tests/interop/plugin-valgrind.sh \
 	tests/plugin/differential.sh \

@@ -6,8 +6,7 @@ UNIT_TESTS += tests/unit/sa_policy
 tests_unit_sa_policy_SOURCES = tests/unit/sa_policy.c $(UNIT_MAIN)
 tests_unit_sa_policy_LDADD = $(UNIT_LIBS)
 
-check_PROGRAMS += tests/sa/cost tests/sa/populate tests/sa/resolve tests/sa/storm tests/sa/stream
-tests_sa_cost_SOURCES = tests/sa/cost.c
+check_PROGRAMS += tests/sa/populate tests/sa/resolve tests/sa/storm tests/sa/stream
 tests_sa_populate_SOURCES = tests/sa/populate.c
 tests_sa_populate_LDADD = $(LIBRARY_PARTS)
 tests_sa_resolve_SOURCES = tests/sa/resolve.c tests/sa/hosts.h
@@ -44,4 +43,4 @@ SYSTEM_TESTS += \
 	tests/system/sa-path.sh \
 	tests/system/sa-saquery.sh \
 	tests/system/sa-storm.sh
-EXTRA_DIST += tests/bench/sa.sh tests/sa/lib.sh
+EXTRA_DIST += tests/sa/lib.sh

@@ -17,5 +17,3 @@ tests_programs_umad_client_LDADD = $(IBMAD_LIBS)
 EXTRA_DIST += \
 	tests/interop/rdma-core.sh \
 	tests/stock.sh
-
-include tests/bench.mk

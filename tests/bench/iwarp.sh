@@ -23,10 +23,11 @@ ucx() {
 bandwidth() {
     local count=$((2 ** 30 / $2))
     local tcp="weigh $BUILD_DIR/tests/iwarp/plain_tcp $2 $count 0 1"
-    compare "Write, $1" MiB/s "ours 4 ib_write_bw $2 $count" 'plain TCP' "$tcp" \
+    local peers=('plain TCP' "$tcp" 'plain TCP, Reno' "$tcp reno")
+    compare "Write, $1" MiB/s "ours 4 ib_write_bw $2 $count" "${peers[@]}" \
         'UCX put' "ucx 6 ucp_put_bw $2 $((count / 4))"
-    compare "Send, $1" MiB/s "ours 4 ib_send_bw $2 $count" 'plain TCP' "$tcp"
-    compare "Read, $1" MiB/s "ours 4 ib_read_bw $2 $count" 'plain TCP' "$tcp"
+    compare "Send, $1" MiB/s "ours 4 ib_send_bw $2 $count" "${peers[@]}"
+    compare "Read, $1" MiB/s "ours 4 ib_read_bw $2 $count" "${peers[@]}"
 }
 
 # latency SIZE

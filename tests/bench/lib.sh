@@ -39,6 +39,11 @@ isolate() {
     ((status == 0 || status == 77)) || echo "$PART: $1 $SIZE" >>"$SCRATCH/failed"
 }
 
+# Guests are in process groups of their own, so a section that boots them traps its exit with this.
+stop_guests() {
+    cat "$GUEST_DIR"/*/pid 2>/dev/null | xargs -r kill || true
+}
+
 # sections 'FUNCTION [ARGUMENT]'...: a part's last line.
 sections() {
     local section fabric

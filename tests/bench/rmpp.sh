@@ -91,6 +91,7 @@ in_guest() {
 }
 
 linux() {
+    trap stop_guests EXIT
     boot_guests 2
     start_server ours 0x30
     start_server kernel 0x31
@@ -99,7 +100,6 @@ linux() {
     # Linux gives a transfer 40 s, which is too little for 1 MB at this loss.
     lose_packets 1 1
     PAIRS=3 beside_kernel '100 KB, with 1% lost' plain:100000
-    kill "$(<"$GUEST_DIR/1/pid")" "$(<"$GUEST_DIR/2/pid")"
 }
 
 sections engine commands linux

@@ -32,11 +32,11 @@ one_guest() {
     topology 4
     # QEMU emulates "rep movsb" a byte at a time, which would slow every copy on both sides.
     GUEST_CPU=max,-erms,-fsrm
+    trap stop_guests EXIT
     boot_guests 1
     guest 1 sh -c "MADFABRIC_DIR=/tmp/fabric PATH=$PATH madfabric up fabric.topo 2>/dev/null"
     beside_soft_roce 'ib_send_lat, 8 bytes' µs 6 ib_send_lat -F -s 8 -n 50
-    beside_soft_roce 'ib_write_bw, 64 KiB' MiB/s 4 ib_write_bw -F -n 500
-    kill "$(<"$GUEST_DIR/1/pid")"
+    beside_soft_roce 'ib_write_bw, 64 KiB' MiB/s 4 ib_write_bw -F -n 2000
 }
 
 sections one_guest

@@ -27,7 +27,7 @@ ucx() {
 
 # fi_pingpong, the only test that Debian ships, has one message under way at a time.
 libfabric() {
-    local port options=(-p shm -e rdm -S "$2" -I $(($3 / 4)))
+    local port options=(-p shm -e rdm -S "$2" -I $(($3 / 8)))
     port=$(free_port)
     weigh fi_pingpong "${options[@]}" -B "$port" >/dev/null &
     eventually is_listening "$port"
@@ -39,7 +39,7 @@ libfabric() {
 tcp() {
     local port=${PORT:-$(free_port)}
     if [[ $1 != latency ]]; then
-        weigh "$BUILD_DIR/tests/iwarp/plain_tcp" "$2" $(($3 / 2)) 0 1 |
+        weigh "$BUILD_DIR/tests/iwarp/plain_tcp" "$2" $(($3 / 4)) 0 1 |
             awk -v measure="$1" -v size="$2" '{ print measure == "rate" ? $1 * 1.048576 / size : $1 }'
         return
     fi
@@ -88,16 +88,16 @@ crowd() {
 }
 
 queue_pairs() {
-    ours bandwidth 65536 $((10000 / $1)) write -q "$1"
+    ours bandwidth 4096 $((200000 / $1)) write -q "$1"
 }
 
 targets() {
     fat_tree 4 2 1 2>/dev/null
-    beside_all 'ib_send_lat, 8 bytes' latency 8 100000 send
-    beside_all 'ib_send_bw, 8 bytes' rate 8 500000 send
+    beside_all 'ib_send_lat, 8 bytes' latency 8 200000 send
+    beside_all 'ib_send_bw, 8 bytes' rate 8 1000000 send
     beside_all 'ib_write_bw, 64 KiB' bandwidth 65536 10000 write
     beside_all 'ib_write_bw, 1 MiB' bandwidth 1048576 1000 write
-    routed 'ib_send_lat, routed' latency 8 100000
+    routed 'ib_send_lat, routed' latency 8 200000
     routed 'ib_send_bw, 64 KiB, routed' bandwidth 65536 10000
 }
 
@@ -113,7 +113,7 @@ others() {
     compare 'ib_send_lat, with events' µs 'ours latency 8 5000 send -e' 'UCX, sleeping' \
         'ucx latency 8 5000 -E sleep'
     compare 'ib_send_lat, 16 processes' µs 'crowd ours latency 8 2000 send' TCP 'crowd tcp latency 8'
-    grow 'ib_write_bw, 64 KiB, QPs' MiB/s queue_pairs 1,000 100
+    grow 'ib_write_bw, 4 KiB, QPs' MiB/s queue_pairs 1,000 100
 }
 
 sections targets others
