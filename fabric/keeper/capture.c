@@ -98,16 +98,22 @@ bool capture_drain(struct capture *capture)
     return count == PACKETS_PER_TURN;
 }
 
+void capture_init(struct capture *capture, const struct fabric *fabric, int socket_fd)
+{
+    char folder[PATH_MAX];
+
+    *capture = (struct capture){.fabric = fabric, .socket_fd = socket_fd};
+    /* Now, since a rebuild or an upgrade takes away the program that it is found by. */
+    if (launch_find_module(PCAP_MODULE, folder))
+        snprintf(capture->module, sizeof capture->module, "%s/" PCAP_MODULE, folder);
+}
+
 static bool load_writer(struct capture *capture)
 {
-    char folder[PATH_MAX], path[2 * PATH_MAX];
+    void *module = !capture->writer && *capture->module ? dlopen(capture->module, RTLD_NOW) : NULL;
 
-    if (!capture->writer && launch_find_module(PCAP_MODULE, folder)) {
-        snprintf(path, sizeof path, "%s/" PCAP_MODULE, folder);
-
-        void *module = dlopen(path, RTLD_NOW);
-        capture->writer = module ? dlsym(module, "pcap_writer") : NULL;
-    }
+    if (module)
+        capture->writer = dlsym(module, "pcap_writer");
     return capture->writer;
 }
 

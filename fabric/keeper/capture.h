@@ -3,18 +3,23 @@
 #ifndef FABRIC_KEEPER_CAPTURE_H
 #define FABRIC_KEEPER_CAPTURE_H
 
+#include <limits.h>
+
 #include "fabric/keeper/pcap_writer.h"
 #include "fabric/state/fabric.h"
 
 struct capture {
     const struct fabric *fabric;
     int socket_fd;
+    char module[PATH_MAX + sizeof PCAP_MODULE];
     const struct pcap_writer *writer;
     struct pcap_dumper *file; /* NULL unless capturing. */
     int fd;
     bool is_regular;
     int error;
 };
+
+void capture_init(struct capture *capture, const struct fabric *fabric, int socket_fd);
 
 /* Takes over the descriptor. They return 0 or -errno: -EBUSY if it has started already, -ESRCH if
  * it has not, -ELIBACC if PCAP_MODULE does not load, or the first error in writing, which is

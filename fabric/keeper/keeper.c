@@ -265,7 +265,7 @@ static int open_sources(struct keeper *keeper)
     if ((keeper->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, capture_fds) != 0)
         return -errno;
-    keeper->capture = (struct capture){.fabric = fabric, .socket_fd = capture_fds[0]};
+    capture_init(&keeper->capture, fabric, capture_fds[0]);
     fabric->capture_fd = capture_fds[1];
     fabric->client = KEEPER_CLIENT;
 
