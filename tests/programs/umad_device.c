@@ -220,12 +220,36 @@ START_TEST(the_cm_class_takes_a_get_only_for_its_class_port_info)
 {
     const int agent = umad_register(fd, UMAD_CLASS_CM, 2, 0, NULL);
 
-    for (uint16_t attribute = UMAD_ATTR_CLASS_PORT_INFO; attribute <= UMAD_ATTR_NOTICE;
-         attribute++) {
+    for (int attribute = UMAD_ATTR_CLASS_PORT_INFO; attribute <= UMAD_ATTR_NOTICE; attribute++) {
         compose(UMAD_CLASS_CM, UMAD_METHOD_GET, 1, port.sm_lid);
         wire_put(mad, MAD_ATTRIBUTE, attribute);
         expect_answer(agent, attribute == UMAD_ATTR_CLASS_PORT_INFO);
     }
+}
+END_TEST
+
+static void set_own_pkeys(int agent, uint64_t first_four)
+{
+    compose_smp(UMAD_CLASS_SUBN_LID_ROUTED, port.base_lid);
+    wire_put(mad, MAD_METHOD, UMAD_METHOD_SET);
+    wire_put(mad, MAD_ATTRIBUTE, UMAD_SM_ATTR_PKEY_TABLE);
+    wire_put(mad, WIRE_FIELD(SMP_DATA_OFFSET, 0, 64), first_four);
+    expect_answer(agent, true);
+}
+
+/* The script then reads the switch's counter. */
+START_TEST(a_switch_filters_a_pkey_that_the_sm_did_not_give)
+{
+    const int on_qp0 = umad_register(fd, UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, NULL);
+    const int agent = umad_register(fd, PLAIN_CLASS, 1, 0, NULL);
+
+    set_own_pkeys(on_qp0, UINT64_C(0xffff7fff81230000));
+    for (int index = 0; index <= 2; index++) {
+        compose(PLAIN_CLASS, UMAD_METHOD_GET, 1, port.sm_lid);
+        umad_set_pkey(umad, index);
+        expect_answer(agent, index < 2);
+    }
+    set_own_pkeys(on_qp0, UINT64_C(0xffff000000000000));
 }
 END_TEST
 
@@ -373,6 +397,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_agent_sends_from_its_own_qp);
     tcase_add_test(tests, a_grh_needs_gids_from_the_tables);
     tcase_add_test(tests, the_cm_class_takes_a_get_only_for_its_class_port_info);
+    tcase_add_test(tests, a_switch_filters_a_pkey_that_the_sm_did_not_give);
     tcase_add_test(tests, a_directed_route_starts_at_its_beginning);
     if (!UNDER_TSAN)
         tcase_add_test(tests, rmpp_runs_while_neither_program_makes_a_call);
