@@ -6,12 +6,13 @@
 bool snoop_mad(const struct fabric *fabric, struct route *route, const uint8_t mad[MAD_SIZE],
                uint8_t rejection[MAD_SIZE])
 {
+    const uint16_t attribute = wire_get16(mad, MAD_ATTRIBUTE);
     struct cm_message message;
 
-    if (wire_get(mad, MAD_CLASS) != UMAD_CLASS_CM || fabric->header->options.router_ignores_flows ||
-        !cm_decode(mad, &message))
+    if ((attribute != UMAD_CM_ATTR_REQ && attribute != UMAD_CM_ATTR_REP) ||
+        fabric->header->options.router_ignores_flows || !cm_decode(mad, &message))
         return false;
-    if (message.attribute == UMAD_CM_ATTR_REQ && !route->drop) {
+    if (attribute == UMAD_CM_ATTR_REQ && !route->drop) {
         const uint8_t mtu = route_mtu_both_ways(fabric, route);
 
         if (message.mtu > mtu) {
@@ -20,7 +21,6 @@ bool snoop_mad(const struct fabric *fabric, struct route *route, const uint8_t m
             return true;
         }
     }
-    if (message.attribute == UMAD_CM_ATTR_REQ || message.attribute == UMAD_CM_ATTR_REP)
-        flows_learn(fabric, route, message.qpn);
+    flows_learn(fabric, route, message.qpn);
     return false;
 }
