@@ -218,14 +218,16 @@ static uint64_t begin_if_due(struct survey *survey, uint64_t now)
 
 static uint64_t advance(void *context)
 {
+    (void)context;
     /* The thread starts before there is anything to survey. */
-    const struct survey *end =
-        routers.surveys + (routers.fabric ? routers.fabric->topology.subnet_count : 0);
+    if (!routers.fabric)
+        return NEVER;
+
+    const struct survey *end = routers.surveys + routers.fabric->topology.subnet_count;
     const uint64_t now = clock_now();
     uint64_t deadline = NEVER;
     bool is_busy = false;
 
-    (void)context;
     for (struct survey *survey = routers.surveys; survey < end; survey++) {
         for (uint32_t i = 0; i < survey->subnet->router_port_count; i++)
             sa_port_advance(&survey->ports[i], now);
@@ -239,7 +241,7 @@ static uint64_t advance(void *context)
         for (uint32_t i = 0; i < survey->subnet->router_port_count; i++)
             deadline = clock_earlier(deadline, madrmpp_rmpp_deadline(survey->ports[i].engine));
     }
-    if (routers.fabric && !is_busy && !routers.is_idle) {
+    if (!is_busy && !routers.is_idle) {
         routers.is_idle = true;
         endpoint_wake_waiters(&routers.endpoint);
     }
