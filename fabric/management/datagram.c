@@ -61,8 +61,10 @@ static enum drop_reason admit(const struct fabric *fabric, const struct route *r
         return DROP_NO_ROUTE;
 
     const int pkey_index = on_qp0 ? 0 : port_find_pkey(fabric, leg->to_port, route->pkey);
+    /* A router may take a REQ that was bound for another GID. */
+    const bool is_router = fabric_node_of(fabric, leg->to_port)->type == NODE_ROUTER;
     const int gid_index =
-        route->to.has_grh ? port_find_gid(fabric, leg->to_port, &route->to.gid) : 0;
+        route->to.has_grh && !is_router ? port_find_gid(fabric, leg->to_port, &route->to.gid) : 0;
     /* Linux needs the very GID in the port's table, to address a reply. */
     if (gid_index < 0)
         return DROP_NO_ROUTE;
