@@ -158,7 +158,7 @@ static int keep_private_data(struct madrmpp_connection *connection)
     if (data.size > cm_private_limit(request) - header)
         return -EMSGSIZE;
     if (!header && data.size && *(const uint8_t *)data.bytes && !has_own_route(connection->cm))
-        return -EINVAL;
+        return MADRMPP_ERR_KERNEL_FIRST_BYTE;
     if (ours)
         ip_header_write(attempt->private_data, &attempt->source_ip, &attempt->destination_ip);
     if (data.size)

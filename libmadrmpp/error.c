@@ -69,6 +69,8 @@ static const struct {
     {MADRMPP_ERR_KERNEL_NO_PRIVATE_DATA,
      "the kernel's CM takes no private data for an RTU, a DREQ or a DREP"},
     {MADRMPP_ERR_KERNEL_QKEY, "the kernel's CM answers lookups only with the Q_Key 0x01234567"},
+    {MADRMPP_ERR_KERNEL_FIRST_BYTE,
+     "without the IP CM header, the kernel's CM needs private data that starts with a 0"},
 };
 
 static const char *refusal_text(int error)

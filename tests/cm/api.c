@@ -341,7 +341,7 @@ START_TEST(bare_private_data_arrives_whole_or_is_refused)
     qps[0] = qps[1] = NULL;
     open_with(&(struct madrmpp_cm_options){.no_ip_header = true});
     if (!is_own) {
-        EXPECT(connect_with(params), -EINVAL);
+        EXPECT(connect_with(params), MADRMPP_ERR_KERNEL_FIRST_BYTE);
         pattern[0] = 0;
     }
     request(params);

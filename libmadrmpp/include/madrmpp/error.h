@@ -66,6 +66,7 @@ enum madrmpp_error {
     MADRMPP_ERR_KERNEL_NO_MRA = -4007,
     MADRMPP_ERR_KERNEL_NO_PRIVATE_DATA = -4008,
     MADRMPP_ERR_KERNEL_QKEY = -4009,
+    MADRMPP_ERR_KERNEL_FIRST_BYTE = -4010,
     /* A refusal is one of these three, minus the REJ's reason or the APR's or SIDR_REP's status. */
     MADRMPP_ERR_REJECTED = -4100,
     MADRMPP_ERR_ALTERNATE_REFUSED = -4200,
