@@ -17,6 +17,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(struct device_file *) files[MAX_DESCRIPTORS];
 static atomic_int descriptors_used;
 static atomic_bool kernel_is_asked;
+static _Atomic uint64_t flag_changes = 1;
 
 int device_file_open(struct device_file *file, int flags)
 {
@@ -32,6 +33,7 @@ int device_file_open(struct device_file *file, int flags)
     file->fd = fd;
     file->opener = getpid();
     file->users = 1;
+    file->nonblocking_at = 0;
     file->readable = file->signalled = false;
     pthread_mutex_lock(&lock);
     atomic_store(&files[fd], file);
@@ -82,9 +84,27 @@ void device_files_stop_lagging(void)
     pthread_mutex_unlock(&lock);
 }
 
+void device_files_note_flags(void)
+{
+    atomic_fetch_add(&flag_changes, 1);
+}
+
+/* A program that spins on a device would spend most of its time asking the kernel. */
+static bool is_nonblocking(struct device_file *file)
+{
+    const uint64_t changes = atomic_load(&flag_changes);
+
+    if (atomic_load(&file->nonblocking_at) == changes)
+        return true;
+    if (!(syscall(SYS_fcntl, file->fd, F_GETFL) & O_NONBLOCK))
+        return false;
+    atomic_store(&file->nonblocking_at, changes);
+    return true;
+}
+
 int device_file_wait(struct device_file *file)
 {
-    if (fcntl(file->fd, F_GETFL) & O_NONBLOCK)
+    if (is_nonblocking(file))
         return -EAGAIN;
     return endpoint_wait_like_read(file->endpoint, &file->readable);
 }

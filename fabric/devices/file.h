@@ -25,6 +25,7 @@ struct device_file {
     int fd;
     pid_t opener;
     uint32_t users;
+    _Atomic uint64_t nonblocking_at; /* The count of flag changes when it was last found so. */
     bool readable;
     bool signalled; /* The descriptor itself is readable. */
 };
@@ -46,6 +47,9 @@ void device_files_stop_lagging(void);
 
 /* Without the lock. Waits until the file is readable, or returns -EAGAIN if it is non-blocking. */
 int device_file_wait(struct device_file *file);
+
+/* For the preload: some descriptor, which may be a copy of a device's, has had its flags set. */
+void device_files_note_flags(void);
 
 /* For the preload: the file behind a descriptor, or NULL, held until device_file_put. */
 struct device_file *device_file_get(int fd);

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -319,6 +320,18 @@ START_TEST(a_wait_that_goes_round_libc_still_ends)
 }
 END_TEST
 
+START_TEST(a_read_blocks_once_the_flag_is_cleared)
+{
+    const int agent = umad_register(fd, PLAIN_CLASS, 1, 0, NULL);
+
+    ck_assert_int_eq(receive(fd, 0), -EAGAIN);
+    ck_assert_int_eq(_i ? ioctl(fd, FIONBIO, &(int){0}) : fcntl(fd, F_SETFL, 0), 0);
+    compose(PLAIN_CLASS, UMAD_METHOD_SEND, 1, port.base_lid);
+    ck_assert_int_eq(umad_send(fd, agent, umad, MAD_SIZE, 30, 0), 0);
+    ck_assert_int_eq(read(fd, umad, ROOM), umad_size() + MAD_HEADER_SIZE);
+}
+END_TEST
+
 static void ignore(int signal_number)
 {
     (void)signal_number;
@@ -402,6 +415,7 @@ void add_tests(TCase *tests)
     if (!UNDER_TSAN)
         tcase_add_test(tests, rmpp_runs_while_neither_program_makes_a_call);
     tcase_add_test(tests, a_wait_that_goes_round_libc_still_ends);
+    tcase_add_loop_test(tests, a_read_blocks_once_the_flag_is_cleared, 0, 2);
     tcase_add_test(tests, a_signal_interrupts_poll_but_read_goes_on);
     tcase_add_test(tests, issm_has_one_holder);
     tcase_add_loop_test(tests, a_program_may_close_every_descriptor, 0, 2);

@@ -61,6 +61,28 @@ ssize_t write(int fd, const void *buffer, size_t size)
     return libc_result(result);
 }
 
+static int noting_flags(bool has_set_flags, int result)
+{
+    if (has_set_flags)
+        device_files_note_flags();
+    return result;
+}
+
+/* As in libc, any third argument fits in a pointer. */
+#define CONTROLS(name)                                                                             \
+    int name(int fd, int command, ...)                                                             \
+    {                                                                                              \
+        va_list arguments;                                                                         \
+                                                                                                   \
+        va_start(arguments, command);                                                              \
+        void *argument = va_arg(arguments, void *);                                                \
+        va_end(arguments);                                                                         \
+        return noting_flags(command == F_SETFL, LIBC(name)(fd, command, argument));                \
+    }
+
+CONTROLS(fcntl)
+CONTROLS(fcntl64)
+
 int ioctl(int fd, unsigned long request, ...)
 {
     const bool is_for_descriptor = request == FIONBIO || request == FIOCLEX || request == FIONCLEX;
@@ -72,7 +94,7 @@ int ioctl(int fd, unsigned long request, ...)
     void *argument = va_arg(arguments, void *);
     va_end(arguments);
     if (!file)
-        return LIBC(ioctl)(fd, request, argument);
+        return noting_flags(request == FIONBIO, LIBC(ioctl)(fd, request, argument));
 
     const int result = file->calls->ioctl ? file->calls->ioctl(file, request, argument) : -ENOTTY;
     device_file_put(file);

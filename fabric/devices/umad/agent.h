@@ -22,6 +22,7 @@ struct umad_file {
     struct umad_agent *agents[MAX_FILE_AGENTS];
     struct umad_message *unread;
     uint32_t unread_count;
+    bool is_being_read;
     struct umad_file *prev, *next;
 };
 

@@ -22,6 +22,15 @@ struct umad_message {
     ib_user_mad_t header; /* The MAD follows. */
 };
 
+/* Returns whether the device must now catch up with the descriptor, and had not planned to. */
+static bool announce(struct umad_file *file)
+{
+    if (!device_file_set_readable_lazily(&file->file, true) || file->device->catch_up_at)
+        return false;
+    file->device->catch_up_at = clock_now() + LONGEST_LAG;
+    return true;
+}
+
 void umad_file_deliver(const struct umad_agent *agent, const struct madrmpp_address *peer,
                        uint32_t status, const uint8_t *mad, size_t length)
 {
@@ -45,8 +54,8 @@ void umad_file_deliver(const struct umad_agent *agent, const struct madrmpp_addr
     memcpy(message + 1, mad, length);
     DL_APPEND(file->unread, message);
     file->unread_count++;
-    if (device_file_set_readable_lazily(&file->file, true) && !file->device->catch_up_at)
-        file->device->catch_up_at = clock_now() + LONGEST_LAG;
+    if (!file->is_being_read)
+        announce(file);
 }
 
 static ssize_t read_locked(struct umad_file *file, uint8_t *buffer, size_t size)
@@ -80,9 +89,14 @@ static ssize_t read_message(struct device_file *generic, void *buffer, size_t si
 
     do {
         endpoint_lock(generic->endpoint);
+        /* A MAD that is taken at once need not be signalled, which saves two system calls. */
+        file->is_being_read = true;
         if (!file->unread)
             endpoint_poll(generic->endpoint);
+        file->is_being_read = false;
         result = read_locked(file, buffer, size);
+        if (file->unread && announce(file))
+            endpoint_schedule(generic->endpoint, file->device->catch_up_at);
         endpoint_unlock(generic->endpoint);
     } while (result == -EAGAIN && !(result = device_file_wait(generic)));
 
