@@ -34,6 +34,7 @@ libmadrmpp_libengines_la_SOURCES = \
 	libmadrmpp/rmpp/sender.h \
 	libmadrmpp/rmpp/table.c \
 	libmadrmpp/rmpp/transfer.c \
+	libmadrmpp/thread.h \
 	libmadrmpp/timers.c \
 	libmadrmpp/timers.h \
 	libmadrmpp/wire/advert.h \

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "libmadrmpp/clock.h"
+#include "libmadrmpp/thread.h"
 #include "opensm_plugin/counters.h"
 
 #define WRITE_INTERVAL (250 * MILLISECOND)
@@ -116,8 +116,7 @@ struct metrics *metrics_start(const char *path, osm_log_t *log)
     metrics->changed = true;
     pthread_mutex_init(&metrics->lock, NULL);
     pthread_cond_init(&metrics->wake, NULL);
-    /* OpenSM has its signals blocked while it loads plugins, so none comes to this thread. */
-    if (pthread_create(&metrics->writer, NULL, keep_file_current, metrics)) {
+    if (thread_start(&metrics->writer, keep_file_current, metrics)) {
         free(metrics);
         return NULL;
     }

@@ -1,7 +1,6 @@
 noinst_LTLIBRARIES += sa_client/libsa.la
 sa_client_libsa_la_LIBADD = $(VERBS_LIBS)
 sa_client_libsa_la_SOURCES = \
-	libmadrmpp/thread.h \
 	sa_client/backoff.c \
 	sa_client/backoff.h \
 	sa_client/blocking.c \
