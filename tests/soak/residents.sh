@@ -62,7 +62,7 @@ expect_recovery() {
 # Work in progress adds to a sample, so the least of the last quarter is set against the middle of
 # the second. A leak lifts them all.
 expect_flat_memory() {
-    sort -k 2,2 -k 3,3n sizes | awk -v end=$SECONDS '
+    sort -k 2,2 -k 3,3n sizes | awk -v end="$(tail -n 1 sizes | cut -d' ' -f1)" '
         { quarter = int(4 * $1 / (end + 1)); kib[$2, quarter, n[$2, quarter]++] = $3; names[$2] }
         !(($2, quarter) in open) || $4 < open[$2, quarter] { open[$2, quarter] = $4 }
         END {
@@ -71,8 +71,8 @@ expect_flat_memory() {
                 grew = kib[name, 3, 0] > 1.05 * before + 64 || open[name, 3] > open[name, 1] + 2
                 printf "%-14s %7d KiB, then %7d; %3d descriptors, then %3d%s\n", name, before,
                     kib[name, 3, 0], open[name, 1], open[name, 3], grew ? "  GREW" : ""
-                failed += grew
+                failed += grew || !n[name, 1] || !n[name, 3]
             }
             exit failed
-        }' || fail 'memory is not flat'
+        }' || fail 'memory grew, or a quarter of the run has no sample'
 }
