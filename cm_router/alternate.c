@@ -10,8 +10,6 @@ enum {
     MAX_CANDIDATES = 24,
 };
 
-#define LOCATE_TIME (2 * SECOND)
-
 static void try_candidate(struct madrmpp_connection *connection);
 
 static void judge_candidate(struct madrmpp_connection *connection, int status,
@@ -74,7 +72,7 @@ void alternate_locate(struct madrmpp_connection *connection, lookup_callback *lo
         lookup_start(connection, &wanted,
                      MADRMPP_PATH_SGID | MADRMPP_PATH_DGID | MADRMPP_PATH_FLOW_LABEL |
                          MADRMPP_PATH_TCLASS | MADRMPP_PATH_PKEY,
-                     clock_now() + LOCATE_TIME, located);
+                     clock_now() + PEER_LOOKUP_TIME, located);
     else
         located(connection, 0, NULL);
 }

@@ -25,6 +25,9 @@ enum {
  * private data: these bytes, and then the MTU's code. */
 #define MTU_PROPOSAL "madrmpp: use MTU"
 
+/* For the SA, while a peer waits. Requests are served even when the subnet manager is dead. */
+#define PEER_LOOKUP_TIME (2 * SECOND)
+
 /* They return 0 or an error. Only our own route has MRAs and alternate paths. */
 struct route_calls {
     void (*close)(struct madrmpp_cm *cm);

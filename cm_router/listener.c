@@ -7,9 +7,6 @@ enum {
     DEFAULT_BACKLOG = 1024
 };
 
-/* Requests are served even when the subnet manager is dead. */
-#define SURVEY_TIME (500 * MILLISECOND)
-
 int madrmpp_cm_listen(struct madrmpp_cm *cm, uint64_t service_id, enum ibv_qp_type qp_type,
                       uint32_t backlog, void *context, struct madrmpp_listener **listener)
 {
@@ -116,7 +113,8 @@ static void survey(struct madrmpp_connection *connection)
 
     if (connection->cm->sa && !madrmpp_cm_path(connection, &path) && path.hop_limit > 1)
         lookup_start(connection, &(struct madrmpp_path){.slid = path.slid, .dlid = path.dlid},
-                     MADRMPP_PATH_SLID | MADRMPP_PATH_DLID, clock_now() + SURVEY_TIME, surveyed);
+                     MADRMPP_PATH_SLID | MADRMPP_PATH_DLID, clock_now() + PEER_LOOKUP_TIME,
+                     surveyed);
     else
         surveyed(connection, 0, NULL);
 }

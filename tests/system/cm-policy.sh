@@ -11,7 +11,7 @@ arrives_on_sl() {
 }
 
 connect() {
-    on s1h2 madrmpp cm connect -t 1500 --service 7 "$@" "$(host_field s3h2 gid)" in
+    on s1h2 madrmpp cm connect -t 3000 --service 7 "$@" "$(host_field s3h2 gid)" in
 }
 
 fat_tree 2 3 1 --no-kernel-cm
