@@ -67,6 +67,9 @@ void sa_exchange_send(struct sa_request *request)
                                      : madrmpp_agent_send(sa->agent, &message, &request->transfer);
     if (error) {
         request->transfer = NULL;
+        /* The timer ends it with this error, since the call that starts a query must not. */
+        if (error == -ENOMEM && request->deadline != NEVER)
+            request->deadline = request->sent_at;
         pause_after(request, error);
     }
 }

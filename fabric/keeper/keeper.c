@@ -19,6 +19,7 @@
 #include "fabric/router/survey.h"
 #include "fabric/state/control.h"
 #include "libmadrmpp/clock.h"
+#include "libmadrmpp/shortage.h"
 
 /* OpenSM's routing takes longer than this only when something is wrong. */
 #define START_TIME (30 * SECOND)
@@ -96,8 +97,10 @@ static void follow_start(struct keeper *keeper)
             continue;
         opensm->is_starting = !opensm_says_subnet_up(opensm);
         all_up &= !opensm->is_starting;
+        if (opensm->is_starting && shortage_or(0))
+            give_up(keeper, "cannot read OpenSM's log: %s", strerror(errno));
         /* OpenSM could log neither its success nor its failure. */
-        if (opensm->is_starting && directory_is_full(opensm->directory))
+        else if (opensm->is_starting && directory_is_full(opensm->directory))
             give_up(keeper, "cannot write in %s: %s", opensm->directory, strerror(ENOSPC));
         else if (opensm_has_ended(opensm))
             blame_opensm(keeper, opensm, "has ended");

@@ -97,7 +97,8 @@ int opensm_configure(const struct fabric *fabric, const char *directory, uint32_
     return write_prefix_routes(fabric, path, subnet);
 }
 
-/* Copies the first whole line after *offset that has this text, from the text on. */
+/* Copies the first whole line after *offset that has this text, from the text on. Leaves
+ * errno at 0 unless the file could not be read. */
 static bool find_line(const char *path, long *offset, const char *text,
                       char found[OPENSM_LINE_SIZE])
 {
@@ -114,10 +115,13 @@ static bool find_line(const char *path, long *offset, const char *text,
         match = strstr(line, text);
         *offset += length;
     }
+
+    const int error = match || feof(file) ? 0 : errno;
     if (match)
         snprintf(found, OPENSM_LINE_SIZE, "%.*s", (int)strcspn(match, "\n"), match);
     free(line);
     fclose(file);
+    errno = error;
     return match;
 }
 
@@ -148,11 +152,11 @@ void opensm_complaint(const struct opensm *opensm, char line[OPENSM_LINE_SIZE])
     };
     char path[PATH_MAX];
 
-    snprintf(line, OPENSM_LINE_SIZE, "it logged no error");
     for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
         if (find_line(directory_subnet_file(path, opensm->directory, opensm->subnet, signs[i][0]),
                       &(long){0}, signs[i][1], line))
             return;
+    snprintf(line, OPENSM_LINE_SIZE, "%s", shortage_or(0) ? strerror(errno) : "it logged no error");
 }
 
 int opensm_check_plugin(const struct opensm *opensm)
@@ -160,7 +164,6 @@ int opensm_check_plugin(const struct opensm *opensm)
     char maps[PATH_MAX], line[OPENSM_LINE_SIZE];
 
     snprintf(maps, sizeof maps, "/proc/%d/maps", opensm->pid);
-    errno = 0;
     return find_line(maps, &(long){0}, PLUGIN_MODULE, line) ? 0 : shortage_or(-ENOENT);
 }
 

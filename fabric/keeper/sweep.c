@@ -30,7 +30,6 @@ int sweep_watch(struct opensm *opensm, const char *directory, uint32_t subnet)
     *opensm = (struct opensm){.directory = directory, .subnet = subnet};
     if (!file)
         return shortage_or(-ESRCH);
-    errno = 0;
     if (fgets(line, sizeof line, file))
         opensm->pid = (pid_t)strtol(line, NULL, 10);
     fclose(file);

@@ -27,8 +27,11 @@ static int find_route(const struct rmpp_options *options, struct madrmpp_port *p
                       struct madrmpp_path *path)
 {
     struct madrmpp_sa *sa;
+    const int error = madrmpp_port_find(options->local.device, options->local.port, port);
 
-    if (!madrmpp_port_find(options->local.device, options->local.port, port) && port->is_ethernet)
+    if (error == -ENOMEM)
+        return cli_fail("%s", madrmpp_strerror(error));
+    if (!error && port->is_ethernet)
         return roce_path(options->destination, port, path);
 
     int status = open_sa(&sa, &options->local);
