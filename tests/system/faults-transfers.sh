@@ -27,6 +27,11 @@ end_peer() {
     return "$1"
 }
 
+# Then every MAD is lost, as on a broken cable, and only a timeout ends the wait.
+is_lasting() {
+    [[ ${fault[0]} == allocations ]]
+}
+
 rmpp_send() {
     madfabric run --host s1h1 -- madrmpp rmpp recv --out out/file 2>/dev/null &
     faulty madrmpp rmpp send --to s1h1 "$@" in
@@ -34,9 +39,11 @@ rmpp_send() {
 }
 
 cm_connect() {
+    local timeout=60000
+    ! is_lasting || timeout=1000
     exec 3< <(exec madfabric run --host s2h2 -- madrmpp cm listen --service 7 --out out/file 2>&1)
     read -ru 3
-    faulty madrmpp cm connect --service 7 "$far" in
+    faulty madrmpp cm connect -t $timeout --service 7 "$far" in
     end_peer $?
 }
 
@@ -50,14 +57,15 @@ start_server() {
 # serve CLIENT...: a server may turn a client away for want of memory, and then serves the next. If
 # the want lasts, so may the refusals.
 serve() {
-    local refusals
+    local refusals hurry=()
+    ! is_lasting || hurry=(timeout 1)
     for ((refusals = 0; refusals < 2; refusals++)); do
-        madfabric run --host "$@" 2>client.log &
+        "${hurry[@]}" madfabric run --host "$@" 2>client.log &
         while kill -0 $! && kill -0 "$server"; do sleep 0.005; done 2>/dev/null
         kill -0 "$server" 2>/dev/null || break
         wait $! && break
     done
-    if [[ $refusals == 2 && ${fault[0]} == allocations ]]; then
+    if ((refusals == 2)) && is_lasting; then
         { kill "$server" && wait "$server"; } 2>/dev/null
         echo "out of memory, and still refusing" >&2
         return 1
@@ -88,6 +96,8 @@ sweep_receiver() {
     sweep_output "$@"
 }
 
+# How a lasting want of memory shows, or the adapter's own.
+[[ -z $EVERY_FAULT ]] || NO_MEMORY+='|cannot register|disconnected before the end|timed out'
 from s1h2
 for route in --no-kernel-cm ''; do
     fat_tree 2 2 1 --lmc 1 ${route:+"$route"}
