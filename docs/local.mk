@@ -15,7 +15,9 @@ dist_doc_DATA = \
 	docs/rmpp.md \
 	docs/routing.md \
 	docs/sa.md \
+	docs/speed.json \
 	docs/speed.md \
+	docs/speed.svg \
 	docs/stock-programs.md \
 	docs/topologies.md \
 	docs/verbs.md

@@ -41,7 +41,7 @@ up_on_ibsim() {
     local start=$EPOCHREALTIME
     start_ibsim peer
     at_ibsim peer "$origin" sweep_once
-    milliseconds_since "$start"
+    milliseconds_since "$start" "$subnet_up"
     kill "$ibsim_pid"
     wait "$ibsim_pid" || true
 }
@@ -73,7 +73,7 @@ beside_peers() {
     topology "$count"
     cp fabric.topo "$count.topo"
     origin=$(host_guid 1)
-    compare 'madfabric generate' ms "generate $count" 'floor: cat' 'timed dd if=fabric.topo bs=4K'
+    compare 'madfabric generate' ms "generate $count" 'floor: copying it' 'timed dd if=fabric.topo bs=4K'
     compare 'madfabric inspect' ms "inspect $count" 'floor: wc' 'timed wc fabric.topo'
     PAIRS=3 compare 'madfabric up' ms "up $count" 'ibsim and OpenSM' up_on_ibsim
     PAIRS=3 compare 'madfabric with' ms "with $count" 'ibsim and OpenSM' up_on_ibsim

@@ -5,12 +5,11 @@ source "$(dirname "$0")/lib.sh"
 
 # use_fabric: what both sides do once the topology is loaded.
 use_fabric() {
-    local start=$EPOCHREALTIME month day time microseconds
+    local start=$EPOCHREALTIME
     COSTS=$COSTS.tools
     # shellcheck disable=SC2119 # It has no wrapper here.
     sweep_once
-    read -r month day time microseconds _ < <(grep -m1 'SUBNET UP' opensm/log)
-    figure "$(($(date -d "$month $day $time" +%s)$microseconds - ${start/./}))e-3" ms 'SUBNET UP'
+    figure "$(milliseconds_since "$start" "$subnet_up")" ms 'SUBNET UP'
     weigh ibnetdiscover >found.topo 2>/dev/null
     figure "$(last_cost 1)" ms ibnetdiscover
     expect_equal 'nodes found' "$(grep -cE '^(Switch|Ca)' found.topo)" "$nodes"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by each part of the benchmark. A result is a row on stdout and a line of JSON in
 # $BENCH_JSON. When a part is run by hand, SECTIONS names some of its sections, ONLY is a regular
-# expression that picks rows, and MAX_PAIRS shortens them.
+# expression that picks rows, and MAX_PAIRS shortens them. A slow machine may need more ROW_SECONDS.
 
 # Stock servers listen on every address, so a part that runs them asks for a network of its own.
 if [[ ${OWN_NETWORK:-} && ! ${IN_OWN_NETWORK:-} ]] && unshare -rn true 2>/dev/null; then
@@ -13,6 +13,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 shopt -s inherit_errexit
 
 BENCH_JSON=${BENCH_JSON:-/dev/null}
+ROW_SECONDS=${ROW_SECONDS:-120}
 PART=$(basename "$0" .sh)
 COSTS=$SCRATCH/costs
 SELENE=$SHARED_DIR/topologies/selene-compute.topo.gz
@@ -35,6 +36,7 @@ isolate() {
     set +m
     trap 'kill -- "-$job"; exit 130' INT TERM
     wait "$job" || status=$?
+    trap 'exit 130' INT TERM
     kill -KILL -- "-$job" 2>/dev/null || true
     ((status == 0 || status == 77)) || echo "$PART: $1 $SIZE" >>"$SCRATCH/failed"
 }
@@ -49,7 +51,7 @@ sections() {
     local section fabric
     for section; do
         [[ $section =~ ${SECTIONS:-.} ]] || continue
-        isolate "$section" 300 eval "$section"
+        isolate "$section" $((3 * ROW_SECONDS)) eval "$section"
         for fabric in "$MADFABRIC_DIR"*; do
             MADFABRIC_DIR=$fabric madfabric down 2>/dev/null || true
         done
@@ -81,7 +83,7 @@ interleave() {
 # Each command does the work once, fails unless it was done, and prints a figure. They take turns,
 # $PAIRS times. More is better in a unit that ends in "/s", and less in any other.
 compare() {
-    [[ ! "$1 $SIZE" =~ ${ONLY:-.} ]] || isolate "$1" 120 interleave "$@"
+    [[ ! "$1 $SIZE" =~ ${ONLY:-.} ]] || isolate "$1" "$ROW_SECONDS" interleave "$@"
 }
 
 # grow WORK UNIT FUNCTION LARGE USUAL: the cost of an item at one size against that at the other.
@@ -98,9 +100,9 @@ calculate() {
     awk "BEGIN { printf \"%.9g\\n\", $1 }"
 }
 
-# milliseconds_since EPOCHREALTIME
+# milliseconds_since EPOCHREALTIME [END]
 milliseconds_since() {
-    echo "$((${EPOCHREALTIME/./} - ${1/./}))e-3"
+    echo "$((${2:-${EPOCHREALTIME/./}} - ${1/./}))e-3"
 }
 
 # at HOST FUNCTION...: the programs that the function weighs, times or checks run on that host.
@@ -215,10 +217,14 @@ at_ibsim() {
     "${@:3}"
 }
 
-# sweep_once [WRAPPER]...: runs stock OpenSM on a fabric that it has never seen.
+# sweep_once [WRAPPER]...: runs stock OpenSM on a fabric that it has never seen, and sets
+# subnet_up to the time of that line in its log, in microseconds.
 sweep_once() {
+    local month day time microseconds
     rm -rf opensm && mkdir opensm
     OSM_CACHE_DIR=$SCRATCH/opensm OSM_TMP_DIR=$SCRATCH/opensm \
         timed "$@" opensm --once -F /dev/null -f "$SCRATCH/opensm/log" >/dev/null
-    grep -q 'SUBNET UP' opensm/log || fail "no SUBNET UP"
+    read -r month day time microseconds _ < <(grep -m1 'SUBNET UP' opensm/log) || fail "no SUBNET UP"
+    # shellcheck disable=SC2034 # The parts use it.
+    subnet_up=$(date -d "$month $day $time" +%s)$microseconds
 }

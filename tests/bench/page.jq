@@ -29,7 +29,7 @@ def by_size:
 def table($name):
     if $name == "machine" then "Measured on \([distinct(.machine)] | join(" and "))."
     else map(select(.table == $name))
-        | if $name == "growth" then growth elif any(.size != "") then by_size else plain end
+        | if . == [] then "Not measured." elif $name == "growth" then growth elif any(.size != "") then by_size else plain end
     end;
 
 def page($page):

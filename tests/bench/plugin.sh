@@ -160,4 +160,4 @@ transfers() {
     PAIRS=3 beside_stock 'The same, taking a new snapshot' ms measure_stale stale.queries "$ELAPSED / 1e6"
 }
 
-sections 'cpu 648 3' 'transfers 648' 'cpu Selene 1' 'transfers Selene' 'cpu 11,664 1' 'transfers 11,664'
+sections 'cpu 648 7' 'transfers 648' 'cpu Selene 1' 'transfers Selene' 'cpu 11,664 1' 'transfers 11,664'

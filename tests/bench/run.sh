@@ -11,7 +11,7 @@ if [[ ${1:-} && " ${PARTS[*]} " != *" $1 "* ]]; then
     echo "There is no benchmark '$1'. They are: ${PARTS[*]}" >&2
     exit 2
 fi
-[[ -s $RESULTS ]] || echo '[]' >"$RESULTS"
+[[ ${1:-} && -s $RESULTS ]] || echo '[]' >"$RESULTS"
 for part in ${1:-${PARTS[@]}}; do
     echo "== $part, after $SECONDS s"
     : >"$BENCH_JSON"

@@ -88,7 +88,7 @@ crowd() {
 }
 
 queue_pairs() {
-    ours bandwidth 4096 $((200000 / $1)) write -q "$1"
+    ours bandwidth 4096 $((100000 / $1)) write -N -q "$1"
 }
 
 targets() {

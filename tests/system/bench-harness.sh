@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The benchmark's arithmetic, and that a row which fails costs no other.
+# The benchmark's arithmetic, that a row which fails costs no other, and the page drawn from it.
 # shellcheck source=../lib.sh
 source "$(dirname "$0")/../lib.sh"
 
@@ -24,3 +24,8 @@ expect_equal rows "$(jq -r '"\(.work) \(.ours) \(.ratio)"' rows | paste -sd,)" \
     'time 2 4,time 2 0.5,rate 12300 12.3,growth 1000 0.01'
 expect_equal failures "$(grep -o 'part: [a-z]*' errors | cut -c 7- | xargs)" \
     'fails silent zero miscounted broken'
+
+# shellcheck disable=SC2016 # The variable is one of jq's.
+jq -r -L "$SOURCE_DIR/tests/bench" --rawfile page "$SOURCE_DIR/docs/speed.md" 'include "page"; page($page)' \
+    "$SOURCE_DIR/docs/speed.json" | diff - "$SOURCE_DIR/docs/speed.md" ||
+    fail "docs/speed.md is stale: run ./bootstrap figures"
