@@ -3,6 +3,12 @@
 
 #include <madrmpp/sa.h>
 
+/* In a switch's forwarding table. */
+enum {
+    LFT_BLOCK_SIZE = 64,
+    NO_PORT = 255,
+};
+
 /* Decimal, or hexadecimal after 0x. */
 bool sa_parse_number(const char *text, uint64_t *number);
 

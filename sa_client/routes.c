@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sa_client/nodes.h"
+
 enum {
-    LFT_BLOCK_SIZE = 64,
     PORT_NUMBERS = 256,
-    NO_PORT = 255,
 };
 
 enum {

@@ -7,11 +7,6 @@
 #include "sa_client/nodes.h"
 #include "sa_client/units.h"
 
-enum {
-    LFT_BLOCK_SIZE = 64,
-    NO_PORT = 255,
-};
-
 struct walk {
     struct madrmpp_sa *sa;
     uint64_t deadline;
