@@ -76,6 +76,10 @@ with_plugin() {
     PAIRS=5 paths 'by filling a cache, with the plugin' fill
 }
 
+routes() {
+    checked $(($1 - 1)) s1h2 madrmpp routes --from s1h2
+}
+
 # sized HOSTS: the commands on the fabric of that size.
 sized() {
     local MADFABRIC_DIR=$MADFABRIC_DIR$1 launcher=(madfabric run --host s1h2 --) query
@@ -83,6 +87,7 @@ sized() {
         figure "$(per "$1" timed madrmpp sa $query --format table)" 'µs a host' "madrmpp sa $query, hosts"
     done
     figure "$(timed madrmpp path --explain "s1h$1")" ms 'madrmpp path --explain to a name, hosts'
+    figure "$(per "$1" routes "$1")" 'µs a host' 'madrmpp routes --from, hosts'
 }
 
 growth() {
@@ -91,6 +96,9 @@ growth() {
         MADFABRIC_DIR=$MADFABRIC_DIR$count fat_tree $count 1 1 2>/dev/null
     done
     PAIRS=5 grow 'SA commands' - sized 4,320 432
+    MADFABRIC_DIR+=432
+    PAIRS=5 compare 'madrmpp routes, from one of 432 hosts' ms 'at s1h2 routes 432' \
+        'dump_fts, the tables alone' 'at s1h2 timed dump_fts -n'
 }
 
 sections stock_opensm with_plugin growth
