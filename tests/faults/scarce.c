@@ -1,5 +1,6 @@
 #include "tests/faults/scarce.h"
 
+#include <stdatomic.h>
 #include <stddef.h>
 
 #include <check.h>
@@ -8,9 +9,9 @@
 
 #include "cm_router/engine/engine.h"
 
-/* The compiler takes it that malloc changes no variable. */
-static volatile long victim, requests, blocks;
-static volatile bool lasts;
+/* The library's own thread allocates too. */
+static atomic_long victim, requests, blocks;
+static atomic_bool lasts;
 
 static bool has_struck(void)
 {
@@ -19,7 +20,9 @@ static bool has_struck(void)
 
 static bool must_fail(void)
 {
-    if (!victim || ++requests < victim || (requests > victim && !lasts))
+    const long number = victim ? ++requests : 0;
+
+    if (!number || number < victim || (number > victim && !lasts))
         return false;
     errno = ENOMEM;
     return true;
