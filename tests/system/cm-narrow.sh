@@ -4,6 +4,7 @@
 source "$(dirname "$0")/../cm/lib.sh"
 
 head -c 100000 /dev/urandom >in
+mkdir empty && : >empty/in
 echo 'qos TRUE' >qos.conf
 
 # chain [OPTION OF UP]...: three subnets. In the middle one, the second router has a 40 Gb/s cable.
@@ -28,6 +29,11 @@ negotiates() {
     transfer s1h2 s3h2
     [[ $(at_both_ends MTU) == "$1 $1" ]]
 }
+
+# Data would be lost if the router learned of the limit after it had let the REQ through.
+router_has_learned() (
+    cd empty && negotiates "$1"
+)
 
 # expect_terms MTU RATE: the first REQ has them.
 expect_terms() {
@@ -59,7 +65,8 @@ for route in --no-kernel-cm ''; do
     # Stock OpenSM knows its own leg alone, so the first router rejects the REQ.
     chain $route --no-plugin
     narrow 2 'mtu-limit: 3'
-    eventually negotiates 1024
+    eventually router_has_learned 1024
+    negotiates 1024 || fail "MTUs: $(at_both_ends MTU)"
     expect_match 'the client' "$(cat client.log)" 'received REJ'
     expect_equal "the listener's REJs" "$(grep -c REJ server.log)" 0
     expect_equal 'packets over the MTU' "$(drops mtu)" 0

@@ -33,6 +33,12 @@ reload() {
     and_sweep master/log kill -HUP "$master"
 }
 
+# The far subnet has no SM, so each router tells a new SA that it leads nowhere. Until the last one
+# has, flows avoid those that have.
+all_routers_have_spoken() {
+    (($(on s1h2 saquery -t 20000 SR | grep -c 'ServiceRecord dump') == ${#ROUTER_PORTS[@]}))
+}
+
 has_hop_limit() {
     [[ $(ask s1h2 <<<"get $ENDS" | jq '.paths[0].hop_limit') == "$1" ]]
 }
@@ -52,6 +58,7 @@ madfabric up --no-sm fabric.topo
 configure master 'sm_priority 2'
 run_opensm master s1h1
 master=$opensm_pid
+eventually all_routers_have_spoken
 lid=$(host_field s1h2 lid)
 mapfile -t routers < <(for guid in "${ROUTER_PORTS[@]}"; do
     awk -v guid="0x0${guid#0x}" '$1 == guid { print $2 }' master/guid2lid | xargs printf '%d\n'
@@ -135,6 +142,7 @@ configure standby 'sm_priority 1' 'sminfo_polling_timeout 100' 'polling_retry_nu
 start_opensm standby s1h4
 eventually grep -qs 'Entering STANDBY' standby/log
 and_sweep standby/log kill_opensm "$master"
+eventually all_routers_have_spoken
 flows_are_as_at_first || fail 'the standby gives other answers'
 eventually metric_reaches standby/madrmpp.prom answers_total 300
 kill_opensm "$opensm_pid"
