@@ -210,10 +210,10 @@ START_TEST(a_connect_ends_by_its_deadline)
 {
     const uint64_t start = clock_now();
 
-    target.timeout_ms = 1000;
+    target.timeout_ms = 4000; /* The SA must answer and the REQ arrive within it. */
     request(with_data(qps[0], 0));
     ck_assert_ptr_nonnull(strstr(madrmpp_strerror(madrmpp_cm_await(client, NULL)), "timed out"));
-    ck_assert_uint_ge(clock_now() - start, SECOND);
+    ck_assert_uint_ge(clock_now() - start, 4 * SECOND);
     /* The kernel reports nothing about a request until it is accepted. */
     if (is_own)
         await(server, MADRMPP_CM_FAILED, MADRMPP_ERR_REJECTED - 4);

@@ -16,7 +16,7 @@ expect_failed_server() {
 # The client gets a pipe that has brought some data and stays open.
 start_stalled_client() {
     rm -f pipe && mkfifo pipe
-    start s2h2 madrmpp cm listen -v -t 1000 --service 7 --out cut
+    start s2h2 madrmpp cm listen -v -t 4000 --service 7 --out cut
     madfabric run --host s1h2 -- madrmpp cm connect --service 7 "$far" <pipe 2>client.log &
     client=$!
     exec 3>pipe
@@ -85,7 +85,7 @@ check_route() {
 
 fat_tree 2 2 1 --lmc 1 --no-kernel-cm
 check_route 'owns this management class'
-expect_error 'timed out.*likely causes' connect -t 1500 "$far" in
+expect_error 'timed out.*likely causes' connect -t 4000 "$far" in
 expect_error "kernel's CM is not available" connect --route kernel "$far" in
 expect_error 'no permission' madfabric run --host s1h2 --no-umad -- \
     madrmpp cm connect --service 7 "$far" in
