@@ -4,7 +4,8 @@
 #include "fabric/link/inbox.h"
 #include "libmadrmpp/clock.h"
 
-#define RELISTEN_TIME SECOND
+/* Just short of Linux's wait for a REP, so a listener that is gone for good costs one repeat. */
+#define RELISTEN_TIME (4 * SECOND)
 
 /* Linux's default range. */
 enum {

@@ -4,7 +4,7 @@
 #define REDIAL_TIME (10 * MILLISECOND)
 
 enum {
-    MAX_REDIALS = 100
+    MAX_REDIALS = 400
 };
 
 /* A new socket always has room for it. */
