@@ -15,7 +15,7 @@ static void read_frames(pcap_t *capture, struct trace *trace)
 
     while (pcap_next_ex(capture, &header, &bytes) == 1) {
         struct datagram datagram = {.packet = ++trace->packets, .second = header->ts.tv_sec};
-        uint8_t *frame = memcpy(trace_allocate(header->caplen), bytes, header->caplen);
+        uint8_t *frame = memcpy(trace_allocate(trace, header->caplen), bytes, header->caplen);
 
         if (frame_parse(pcap_datalink(capture), frame, header->caplen, &datagram) == FRAME_MAD)
             trace_take(trace, &datagram);
