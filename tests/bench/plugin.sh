@@ -134,10 +134,10 @@ cpu() {
     PAIRS=1 beside_stock Memory MiB memory
     beside_stock 'One-to-all, CPU' 'ns a record' measure one.queries ".cpu / $(records_in one.queries)"
     PAIRS=$2
+    beside_stock 'A heavy sweep, CPU' ms sweep
     # All-to-all at 11,664 hosts would be 11 GB, which no MAD can hold.
     ((nodes > 6000)) ||
         beside_stock 'All-to-all, CPU' 'ns a record' measure all.queries ".cpu / $(records_in all.queries)"
-    beside_stock 'A heavy sweep, CPU' ms sweep
 }
 
 # The pause lets the plugin take a new snapshot, which it does not do back to back.
