@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
 # The demo, as an ordinary user and from a copy of the programs: to its end, and with Ctrl-C.
+# Root runs it as nobody, who may not get into a TMPDIR of root's.
+((EUID)) || unset TMPDIR
 # shellcheck source=../lib.sh
 source "$(dirname "$0")/../lib.sh"
 
@@ -23,16 +25,18 @@ segments=$(sed -n 's/.* in \([0-9]*\) RMPP segments.*/\1/p' <<<"$output")
 expect_match "the data" "$output" "each moved 64 MiB"
 expect_nothing_left "at the end"
 
-# As a terminal does it: SIGINT to a process group in which it is not ignored.
+# As a terminal does it: SIGINT to a process group in which it is not ignored. On a busy machine
+# the demo may end first, and then this returns 1.
 interrupt_at() {
-    local deadline=$((SECONDS + 30))
     set -m
     as_nobody "${demo[@]}" >/dev/null 2>&1 &
     set +m
     until compgen -G "tmp/*/$1" >/dev/null; do
-        ((SECONDS < deadline)) || fail "the demo never made $1"
+        kill -0 $! 2>/dev/null && continue
+        wait $! || fail "the demo failed before it made $1"
+        return 1
     done
-    kill -INT -- -$!
+    kill -INT -- -$! || return 1
     wait $! || true
     eventually group_has_ended $!
     expect_nothing_left "after Ctrl-C at $1"
@@ -43,5 +47,5 @@ group_has_ended() {
 }
 
 for moment in fabric/subnet1 ours.txt sent listen.log connect.log; do
-    interrupt_at $moment
+    eventually interrupt_at $moment
 done
