@@ -18,10 +18,16 @@ static int use_stdout(struct outfile *file)
     if (fstat(file->fd, &status) < 0)
         return -errno;
     file->is_regular = S_ISREG(status.st_mode);
-    if (file->is_regular &&
+    return 0;
+}
+
+void outfile_begin(struct outfile *file)
+{
+    struct stat status;
+
+    if (file->fd == STDOUT_FILENO && file->is_regular && fstat(file->fd, &status) == 0 &&
         (fcntl(file->fd, F_GETFL) & O_APPEND || lseek(file->fd, 0, SEEK_CUR) == status.st_size))
         file->start = status.st_size;
-    return 0;
 }
 
 static mode_t new_file_mode(void)

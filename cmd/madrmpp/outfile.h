@@ -18,6 +18,9 @@ struct outfile {
 
 /* NULL or "-" is stdout. These return 0 or -errno. */
 int outfile_open(struct outfile *file, const char *path);
+
+/* Call it before the first write. What others have added to standard output by then is kept. */
+void outfile_begin(struct outfile *file);
 int outfile_commit(struct outfile *file);
 
 /* Takes back what was written, where that can be done. An older file stays as it was. */

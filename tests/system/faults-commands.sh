@@ -29,8 +29,12 @@ sweep faulty madfabric link up --wait s1h2 1
 sweep faulty madfabric run --host s1h2 true
 sweep faulty madfabric run --iwarp true
 
-madfabric run --host s2h1 -- madrmpp cm listen --service 7 2>/dev/null &
+madfabric run --host s2h1 -- madrmpp cm listen --service 7 >>shared.log 2>/dev/null &
 sweep faulty madfabric wait --host s2h1
+echo kept >>shared.log
+kill $!
+wait $! || true
+expect_equal "another program's output, after a listener that got nothing" "$(<shared.log)" kept
 
 madfabric capture wire.pcap
 on s1h2 madrmpp sa >/dev/null

@@ -60,8 +60,11 @@ static int close_file(void *context, struct stream_report *report, bool whole)
 
 static int open_only(void *context, struct stream_report *report)
 {
+    struct listening *listening = context;
+
     (void)report;
-    return ((const struct listening *)context)->only.fd;
+    outfile_begin(&listening->only);
+    return listening->only.fd;
 }
 
 static int close_only(void *context, struct stream_report *report, bool whole)

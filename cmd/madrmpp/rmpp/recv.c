@@ -49,6 +49,8 @@ static int store(struct download *download, const uint8_t *data, size_t size)
 static int take_piece(struct download *download, const struct madrmpp_event *event)
 {
     madrmpp_transfer_pause(event->transfer, true);
+    if (!download->received)
+        outfile_begin(&download->out);
 
     int error = store(download, event->data, event->data_length);
     download->received += event->data_length;
