@@ -82,7 +82,7 @@ static int choose_route(enum madrmpp_cm_route *route)
 
     *route = fd < 0 ? MADRMPP_CM_ROUTE_OWN : MADRMPP_CM_ROUTE_KERNEL;
     if (fd < 0)
-        return shortage_or(0);
+        return errno == EAGAIN ? -ENOMEM : shortage_or(0);
     close(fd);
     return 0;
 }

@@ -108,6 +108,7 @@ for route in --no-kernel-cm ''; do
     fi
     # librdmacm says this when it cannot open the adapter.
     [[ $route ]] || NO_DESCRIPTORS+='|No such device'
+    [[ $route || -z $EVERY_FAULT ]] || NO_MEMORY+='|No such device'
     sweep cm_connect
     sweep_receiver cm_listen
     madfabric down
