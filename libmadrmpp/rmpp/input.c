@@ -131,6 +131,14 @@ static bool is_other_message(const struct madrmpp_transfer *transfer, const uint
            wire_get(mad, MAD_CLASS_VERSION) != wire_get(transfer->header, MAD_CLASS_VERSION);
 }
 
+/* Where nobody serves the class, Linux returns a Get's or Set's first segment with this status. */
+static bool is_bounced(const struct madrmpp_transfer *request, const uint8_t *response)
+{
+    return request && request->phase == SENDING && !request->sender.acked &&
+           !wire_get(response, RMPP_LAST) &&
+           wire_get(response, MAD_STATUS) == UMAD_STATUS_ATTR_NOT_SUPPORTED;
+}
+
 static void take_data(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
                       const uint8_t *mad, uint64_t now)
 {
@@ -139,6 +147,10 @@ static void take_data(struct madrmpp_rmpp *engine, const struct madrmpp_address 
         table_find(engine, is_response ? REQUEST_OUT : REQUEST_IN, peer, mad);
 
     engine->common.counters.segments_received++;
+    if (is_response && is_bounced(transfer, mad)) {
+        take_whole(engine, peer, mad, madrmpp_header_size(wire_get8(mad, MAD_CLASS)));
+        return;
+    }
     if (!transfer || !transfer->receiver.window_last || is_other_message(transfer, mad)) {
         const bool must_wait = is_open(transfer) && transfer->receiver.window_last;
 

@@ -165,6 +165,7 @@ for server in ours kernel wrapped; do
     wait $! || true
 done
 
+expect_error 'refused' on s1h2 "$BUILD_DIR/docs/examples/echo" "$(host_field s1h3 gid)" "$(seq 999)"
 madfabric run --host s1h3 -- "$BUILD_DIR/docs/examples/echo" >echo.log &
 eventually grep -qs serving echo.log
 expect_equal "the example" \
