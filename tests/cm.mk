@@ -33,6 +33,7 @@ docs_examples_rdma_cm_client_LDADD = libmadrmpp.la $(RDMACM_LIBS) $(VERBS_LIBS)
 EXTRA_DIST += tests/cm/lib.sh tests/interop/cm-flows.sh tests/interop/cm-linux.sh
 
 SYSTEM_TESTS += \
+	tests/system/cm-adverts.sh \
 	tests/system/cm-api.sh \
 	tests/system/cm-awkward.sh \
 	tests/system/cm-command.sh \

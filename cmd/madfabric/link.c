@@ -6,6 +6,7 @@
 #include "cmd/madfabric/commands.h"
 #include "fabric/keeper/sweep.h"
 #include "fabric/management/traps.h"
+#include "fabric/router/survey.h"
 #include "fabric/subnet/cable.h"
 
 static int sweep_failure(uint32_t subnet, int error)
@@ -38,7 +39,11 @@ static int plug(struct fabric *fabric, const char *directory, uint32_t port, boo
     if (changed && waits)
         error = sweep_await(&opensm, &endpoint, port);
     endpoint_close(&endpoint);
-    return error ? sweep_failure(subnet, error) : EXIT_SUCCESS;
+    if (error)
+        return sweep_failure(subnet, error);
+    if (waits && survey_await(fabric))
+        return cli_fail("the link has changed, but the routers did not tell every SA in time");
+    return EXIT_SUCCESS;
 }
 
 static int change_link(int argc, char **argv)
@@ -72,6 +77,6 @@ const struct cli_command link_command = {
             "Pulls or restores the cable at a port of a host, a switch or a router. The switches\n"
             "at its ends tell OpenSM, which then reroutes. NODE is a host's name, a node\n"
             "description or a GUID.\n\n"
-            "  --wait  return only when OpenSM has rerouted\n",
+            "  --wait  return only when OpenSM has rerouted, and the routers have told each SA\n",
     .run = change_link,
 };

@@ -12,17 +12,19 @@
 /* A survey waits for this much quiet, so that one sweep does not cause many, but not for ever. */
 #define QUIET_TIME (20 * MILLISECOND)
 #define LONGEST_DELAY SECOND
-#define START_TIME (30 * SECOND)
+#define LONGEST_WAIT (30 * SECOND)
 
 enum {
     TCLASSES = 256,
     MAX_OPEN = 32, /* Questions to one SA, of which one may be for a table. */
     MAX_FAILURES = 10,
+    MAX_AWAITED_FAILURES = 5,
 };
 
 struct advert {
     struct terms terms;
     bool is_told;
+    bool is_open; /* Until it is answered, a resend of it could undo a newer one. */
 };
 
 struct question {
@@ -49,7 +51,6 @@ static struct {
     struct survey surveys[MAX_SUBNETS];
     struct reach *reaches[MAX_SUBNETS];
     bool reach_is_stale;
-    bool is_idle;
 } routers;
 
 static void ask_no_more(struct survey *survey)
@@ -65,7 +66,9 @@ static bool was_answered(struct survey *survey, int status)
     if (!status || status == -EINVAL)
         return true;
     ask_no_more(survey);
-    if (!survey->wanted && ++survey->failures < MAX_FAILURES) {
+    if (survey->wanted) {
+        survey->wanted = SURVEY_ALL;
+    } else if (++survey->failures < MAX_FAILURES) {
         survey->wanted = SURVEY_ALL;
         survey->due = survey->latest = clock_now() + (QUIET_TIME << survey->failures);
     }
@@ -98,7 +101,15 @@ static void take_sl(struct sa_query *query, const struct sa_answer *answer)
 
 static void take_receipt(struct sa_query *query, const struct sa_answer *answer)
 {
-    was_answered(((const struct question *)query)->survey, answer->status);
+    const struct question *question = (const struct question *)query;
+    struct survey *survey = question->survey;
+    struct advert *advert = &survey->adverts[question->number];
+
+    advert->is_open = false;
+    if (!was_answered(survey, answer->status))
+        advert->is_told = false;
+    else if (!advert->is_told && question->number < survey->next_advert)
+        survey->next_advert = question->number;
 }
 
 static void ask_for_table(struct survey *survey)
@@ -125,10 +136,12 @@ static void advertise(struct survey *survey, struct question *question)
     struct sa_port *port = &survey->ports[number / targets];
     struct advert *advert = &survey->adverts[number];
 
-    if (advert->is_told || !next_hop_leads_to(routers.fabric, port->index, number % targets))
+    if (advert->is_told || advert->is_open ||
+        !next_hop_leads_to(routers.fabric, port->index, number % targets))
         return;
     *question = (struct question){{.done = take_receipt}, survey, number};
-    advert->is_told = !question_advertise(port, number % targets, advert->terms, &question->query);
+    advert->is_told = advert->is_open =
+        !question_advertise(port, number % targets, advert->terms, &question->query);
 }
 
 /* Returns whether any question is open. */
@@ -225,6 +238,8 @@ static uint64_t advance(void *context)
 
     const struct survey *end = routers.surveys + routers.fabric->topology.subnet_count;
     const uint64_t now = clock_now();
+    /* First, so that whatever came before a wait is seen below. */
+    const uint32_t waits = atomic_load(&routers.fabric->header->router_waits_begun);
     uint64_t deadline = NEVER;
     bool is_busy = false;
 
@@ -237,14 +252,16 @@ static uint64_t advance(void *context)
     if (routers.reach_is_stale)
         work_out_reach();
     for (struct survey *survey = routers.surveys; survey < end; survey++) {
-        is_busy |= ask(survey) || (survey->wanted && survey->failures);
+        /* Lost packets can ask for paths without end, so nobody waits for those to begin. */
+        if (ask(survey) || survey->wanted & SURVEY_POLICY)
+            is_busy |= survey->failures < MAX_AWAITED_FAILURES;
+        else if (survey->failures < MAX_FAILURES)
+            survey->failures = 0;
         for (uint32_t i = 0; i < survey->subnet->router_port_count; i++)
             deadline = clock_earlier(deadline, madrmpp_rmpp_deadline(survey->ports[i].engine));
     }
-    if (!is_busy && !routers.is_idle) {
-        routers.is_idle = true;
-        endpoint_wake_waiters(&routers.endpoint);
-    }
+    if (!is_busy && !routers.reach_is_stale)
+        atomic_store(&routers.fabric->header->router_waits_ended, waits);
     return deadline;
 }
 
@@ -305,6 +322,25 @@ int survey_start(struct fabric *fabric)
     }
     endpoint_unlock(&routers.endpoint);
     if (!error)
-        endpoint_wait(&routers.endpoint, &routers.is_idle, clock_now() + START_TIME);
+        survey_await(fabric);
     return error;
+}
+
+int survey_await(const struct fabric *fabric)
+{
+    const endpoint_id surveyor = atomic_load(&fabric->header->router_endpoint);
+    const struct timespec pause = clock_timespec(MILLISECOND);
+    const uint64_t deadline = clock_now() + LONGEST_WAIT;
+
+    if (!surveyor)
+        return 0;
+
+    const uint32_t turn = atomic_fetch_add(&fabric->header->router_waits_begun, 1);
+    inbox_wake(inbox_of(fabric, surveyor), SLEEPERS);
+    while (atomic_load(&fabric->header->router_waits_ended) <= turn) {
+        if (clock_now() >= deadline)
+            return -ETIMEDOUT;
+        nanosleep(&pause, NULL);
+    }
+    return 0;
 }

@@ -15,6 +15,10 @@ enum survey_part {
  * answers of the subnets that are up. Returns 0 or -errno. */
 int survey_start(struct fabric *fabric);
 
+/* From any process: waits until the routers have dealt with every change so far, except with an SA
+ * that stays silent. Returns 0 or -ETIMEDOUT. */
+int survey_await(const struct fabric *fabric);
+
 /* From any process: has the routers of this port's subnet ask again, shortly. */
 static inline void survey_request(const struct fabric *fabric, uint32_t port, uint8_t parts)
 {

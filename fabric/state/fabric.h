@@ -94,8 +94,8 @@ struct fabric_header {
     alignas(CACHE_LINE) pthread_mutex_t lock; /* For changes only; packets never take it. */
     _Atomic uint32_t endpoints_used, agents_used, next_qpn_block;
     _Atomic uint64_t rings_made;
-    _Atomic uint32_t router_endpoint; /* router/survey.h */
-    _Atomic uint32_t first_aliased;   /* A port plus one: struct port_aliases. */
+    _Atomic uint32_t router_endpoint, router_waits_begun, router_waits_ended; /* router/survey.h */
+    _Atomic uint32_t first_aliased; /* A port plus one: struct port_aliases. */
     struct faults faults;
     _Atomic uint64_t fault_draws;
     _Atomic uint64_t drops[DROP_REASONS];

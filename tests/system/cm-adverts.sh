@@ -1,0 +1,49 @@
+#!/bin/bash
+# What routers tell each SA, when links change, MADs are lost and the SM is replaced.
+# shellcheck source=../cm/lib.sh
+source "$(dirname "$0")/../cm/lib.sh"
+
+# offers PEER COUNT: the first subnet's SA names that many routers.
+offers() {
+    [[ $(on s1h2 madrmpp path --all --format json "$1" 2>/dev/null | jq length) == "$2" ]]
+}
+
+more_faults_than() {
+    (($(drops fault) > $1))
+}
+
+# OpenSM ignores a switch that has sent many traps, until its next sweep.
+echo 'sweep_interval 1' >sweeps.conf
+fat_tree 2 2 2 --opensm-conf sweeps.conf
+far=$(host_field s2h2 gid)
+
+# The advert cannot arrive, so --wait must not return.
+madfabric fault --drop 1 --class 3 --link r1:1
+(madfabric link down --wait r1 2 && offers "$far" 1) &
+waiter=$!
+eventually more_faults_than 1
+madfabric fault --clear
+wait $waiter || fail 'link down --wait returned before the advert was in'
+madfabric link up --wait r1 2
+offers "$far" 2 || fail 'link up --wait returned before the advert was in'
+
+# A lost advert is sent again, and must not undo the one after it.
+for _ in 1 2 3; do
+    lost=$(drops fault)
+    madfabric fault --drop 1 --class 3 --link r1:1
+    madfabric link down r1 2
+    eventually more_faults_than "$lost"
+    madfabric fault --clear
+    madfabric link up --wait r1 2
+    eventually offers "$far" 2
+done
+
+# A new SM starts with no records.
+madfabric link down --wait r1 2
+kill -KILL "$(cat "$MADFABRIC_DIR/subnet1/opensm.pid")"
+OSM_CACHE_DIR=$PWD madfabric run --host s1h2 -- opensm -F "$MADFABRIC_DIR/subnet1/opensm.conf" >/dev/null &
+has_adverts() {
+    [[ $(on s1h2 madrmpp sa -S --format json 2>/dev/null | jq length) == 2 ]]
+}
+eventually has_adverts
+eventually offers "$far" 1
