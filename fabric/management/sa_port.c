@@ -11,7 +11,8 @@
 #include "sa_client/layouts.h"
 
 enum {
-    TRIES = 10, /* Linux spreads a query's time over this many. */
+    TRIES = 10,           /* Linux spreads a query's time over this many. */
+    TABLE_IDLE_MS = 4000, /* An SM that dies in mid-table must not keep us from the next one. */
     MAX_QUERIES = 1 << 19,
     ATTRIBUTE_OFFSET_UNIT = 8,
 };
@@ -24,6 +25,7 @@ int sa_port_open(struct sa_port *port, struct endpoint *endpoint, uint32_t index
     struct madrmpp_rmpp *engine;
 
     options.any_responder = true;
+    options.idle_timeout_ms = TABLE_IDLE_MS;
     options.max_transfers = MAX_QUERIES;
     *port = (struct sa_port){.endpoint = endpoint, .index = index};
 

@@ -36,7 +36,7 @@ reload() {
 # The far subnet has no SM, so each router tells a new SA that it leads nowhere. Until the last one
 # has, flows avoid those that have.
 all_routers_have_spoken() {
-    (($(on s1h2 saquery -t 20000 SR | grep -c 'ServiceRecord dump') == ${#ROUTER_PORTS[@]}))
+    (($(on s1h2 saquery SR | grep -c 'ServiceRecord dump') == ${#ROUTER_PORTS[@]}))
 }
 
 has_hop_limit() {
