@@ -188,6 +188,8 @@ void fuzz(struct input *input)
         build();
     memcpy(fabric.ports, saved_ports, fabric.topology.port_count * sizeof *fabric.ports);
     memcpy(fabric.switches, saved_switches, fabric.header->switch_count * sizeof *fabric.switches);
+    memset(fabric.aliases, 0, fabric.topology.port_count * sizeof *fabric.aliases);
+    fabric.header->first_aliased = 0;
     for (uint32_t i = 0; i < LEARNING_QPNS; i++)
         flows_forget(&fabric, QPN_BLOCK_SIZE + i);
     tell_routers(NULL);
