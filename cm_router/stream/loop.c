@@ -142,7 +142,7 @@ static int sleep_until(const struct stream *stream, uint64_t deadline)
         ibv_ack_cq_events(cq, 1);
         ((struct lane *)lane)->armed = false;
     }
-    return 0;
+    return sources[1].revents && errno != EAGAIN ? -errno : 0;
 }
 
 static bool serve_lanes(struct stream *stream, bool ticked)

@@ -11,15 +11,20 @@ static void enqueue(struct rdmacm_file *file, struct rdmacm_event *event)
 static void dequeue(struct rdmacm_file *file, struct rdmacm_event *event)
 {
     DL_DELETE(file->events, event);
-    device_file_set_readable(&file->file, file->events);
+    device_file_set_readable(&file->file, file->events || file->has_lost_event);
 }
 
 struct rdmacm_event *event_raise(struct rdmacm_id *id, enum id_event type, int status)
 {
-    struct rdmacm_event *event = id->user ? malloc(sizeof *event) : NULL;
-
-    if (!event)
+    if (!id->user)
         return NULL;
+
+    struct rdmacm_event *event = malloc(sizeof *event);
+    if (!event) {
+        id->file->has_lost_event = true;
+        device_file_set_readable(&id->file->file, true);
+        return NULL;
+    }
     *event = (struct rdmacm_event){
         .id = id,
         .reported = &id->reported,
@@ -77,6 +82,11 @@ int command_get_event(struct command *command)
     if (!file->events)
         endpoint_poll(file->file.endpoint);
     file->is_being_read = false;
+    if (file->has_lost_event) {
+        file->has_lost_event = false;
+        device_file_set_readable(&file->file, file->events);
+        return -ENOMEM;
+    }
 
     struct rdmacm_event *event = file->events;
     if (!event)

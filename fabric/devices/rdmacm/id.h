@@ -110,6 +110,7 @@ struct rdmacm_file {
     struct rdmacm_id *ids;
     struct rdmacm_file *prev, *next;
     bool is_being_read;
+    bool has_lost_event; /* For want of memory. The next reader is told. */
 };
 
 struct rdmacm_id {

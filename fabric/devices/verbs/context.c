@@ -225,13 +225,14 @@ int ibv_get_async_event(struct ibv_context *handle, struct ibv_async_event *even
         if (has_read)
             events_resynchronize(events);
 
-        const bool taken = events_take(events, event), is_dead = adapter->is_dead;
+        const int result = events_take(events, event);
+        const bool is_dead = adapter->is_dead;
 
         adapter_leave(adapter);
-        if (taken)
+        if (!result)
             return 0;
-        errno = EIO;
-        if (is_dead || eventfd_read(events->fd, &count))
+        errno = result == -EAGAIN ? EIO : -result;
+        if (result != -EAGAIN || is_dead || eventfd_read(events->fd, &count))
             return -1;
     }
 }

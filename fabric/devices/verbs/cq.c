@@ -71,21 +71,20 @@ int ibv_get_cq_event(struct ibv_comp_channel *handle, struct ibv_cq **cq, void *
 {
     struct completion_channel *channel = channel_of(handle);
     struct ibv_async_event event;
-    int error = 0;
+    int result, error = 0;
 
     if (!adapter_enter(channel->adapter)) {
         errno = EIO;
         return -1;
     }
-    while (!events_take(&channel->events, &event)) {
-        if (error || (error = events_may_block(&channel->events) ? 0 : -EAGAIN)) {
-            adapter_leave(channel->adapter);
-            errno = -error;
-            return -1;
-        }
+    while ((result = events_take(&channel->events, &event)) == -EAGAIN && !error &&
+           events_may_block(&channel->events))
         error = await_event(channel);
-    }
     adapter_leave(channel->adapter);
+    if (result) {
+        errno = -(result == -EAGAIN && error ? error : result);
+        return -1;
+    }
     *cq = event.element.cq;
     *cq_context = event.element.cq->cq_context;
     return 0;

@@ -38,7 +38,7 @@ static void set_readable(struct event_queue *queue, bool readable)
 
 void events_show(struct event_queue *queue)
 {
-    queue->has_events = queue->events;
+    queue->has_events = queue->events || queue->has_lost_event;
     if (queue->readable != queue->has_events)
         set_readable(queue, queue->has_events);
 }
@@ -52,11 +52,13 @@ void events_add(struct event_queue *queue, struct ibv_async_event what, uint32_t
 {
     struct event *event = malloc(sizeof(*event));
 
-    if (!event)
-        return;
-    event->what = what;
-    event->given = given;
-    DL_APPEND(queue->events, event);
+    if (event) {
+        event->what = what;
+        event->given = given;
+        DL_APPEND(queue->events, event);
+    } else {
+        queue->has_lost_event = true;
+    }
     queue->has_events = true;
     /* Every time, for programs that use edge-triggered epoll. */
     if (!queue->takers)
@@ -69,18 +71,23 @@ static void drop(struct event_queue *queue, struct event *event)
     free(event);
 }
 
-bool events_take(struct event_queue *queue, struct ibv_async_event *what)
+int events_take(struct event_queue *queue, struct ibv_async_event *what)
 {
     struct event *event = queue->events;
 
+    if (queue->has_lost_event) {
+        queue->has_lost_event = false;
+        events_show(queue);
+        return -ENOMEM;
+    }
     if (!event)
-        return false;
+        return -EAGAIN;
     *what = event->what;
     if (event->given)
         ++*event->given;
     drop(queue, event);
     events_show(queue);
-    return true;
+    return 0;
 }
 
 void events_withdraw(struct event_queue *queue, const uint32_t *given)

@@ -18,6 +18,7 @@ struct event_queue {
     int fd;
     uint32_t takers; /* Threads about to take an event, which need no descriptor to tell them. */
     bool has_events;
+    bool has_lost_event; /* For want of memory. The next taker is told. */
     bool readable;
 };
 
@@ -26,7 +27,9 @@ int events_open(struct event_queue *queue);
 void events_close(struct event_queue *queue);
 
 void events_add(struct event_queue *queue, struct ibv_async_event what, uint32_t *given);
-bool events_take(struct event_queue *queue, struct ibv_async_event *what);
+
+/* Returns 0, -EAGAIN, or -ENOMEM in place of events that were lost. */
+int events_take(struct event_queue *queue, struct ibv_async_event *what);
 
 /* Withdraws the events of an object that is going away. */
 void events_withdraw(struct event_queue *queue, const uint32_t *given);
