@@ -43,7 +43,7 @@ with_lids() {
     madfabric up --lmc 1 "${@:4}" fabric.topo
 }
 
-# The case as first reported has a router at LID 1, and a port with LIDs 3 and 4. OpenSM moves both.
+# With LMC 1, OpenSM moves both a router at LID 1 and a port with LIDs 3 and 4.
 with_lids 2 1 3 --no-plugin
 path_has s1h2 s2h2 '.slid % 2 == 0 and .dlid % 2 == 0' || fail 'OpenSM kept an odd base LID'
 check_two_lids
