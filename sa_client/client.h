@@ -128,7 +128,6 @@ void sa_requests_end_all(struct madrmpp_sa *sa, int status);
 void sa_requests_advance(struct madrmpp_sa *sa);
 
 /* exchange.c */
-void sa_exchange_send(struct sa_request *request);
 void sa_exchange_send_anew(struct sa_request *request);
 void sa_exchange_event(const struct madrmpp_event *event);
 

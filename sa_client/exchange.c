@@ -42,7 +42,7 @@ static struct madrmpp_address address_for(const struct sa_request *request)
 }
 
 /* Keeps the TID, so that a late answer to an earlier try still counts. */
-void sa_exchange_send(struct sa_request *request)
+static void send_try(struct sa_request *request)
 {
     struct madrmpp_sa *sa = request->sa;
     const bool is_table = wants_table(request);
@@ -81,7 +81,7 @@ void sa_exchange_send_anew(struct sa_request *request)
     if (request->state == REQUEST_ENDED)
         return;
     wire_put(request->mad, MAD_TID, madrmpp_agent_next_tid(request->sa->agent));
-    sa_exchange_send(request);
+    send_try(request);
 }
 
 static void on_failure(struct sa_request *request, int error)
@@ -108,7 +108,7 @@ static void on_failure(struct sa_request *request, int error)
         return;
     if (was_silence) {
         blame(request, MADRMPP_ERR_SA_SILENT);
-        sa_exchange_send(request);
+        send_try(request);
     } else if (request->is_receiving) {
         pause_after(request, MADRMPP_ERR_SA_CUT_SHORT);
     } else {

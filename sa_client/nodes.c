@@ -12,7 +12,8 @@ enum {
     LEAST_ROUTED_HOPS = 2,
 };
 
-bool sa_parse_number(const char *text, uint64_t *number)
+/* Decimal, or hexadecimal after 0x. */
+static bool parse_number(const char *text, uint64_t *number)
 {
     char *end;
 
@@ -25,7 +26,7 @@ uint16_t sa_parse_lid(const char *text)
 {
     uint64_t number;
 
-    return sa_parse_number(text, &number) && number <= LAST_UNICAST_LID ? (uint16_t)number : 0;
+    return parse_number(text, &number) && number <= LAST_UNICAST_LID ? (uint16_t)number : 0;
 }
 
 bool sa_gid_is_multicast(const struct madrmpp_gid *gid)
@@ -111,7 +112,7 @@ int madrmpp_sa_find_nodes(struct madrmpp_sa *sa, const char *text, int timeout_m
     *nodes = (struct madrmpp_sa_table){0};
     if (lid) {
         search_by(&search, AT(lid), &lid, sizeof lid);
-    } else if (sa_parse_number(text, &guid) && guid) {
+    } else if (parse_number(text, &guid) && guid) {
         search_by(&search, AT(port_guid), &guid, sizeof guid);
         search_by(&search, AT(node_guid), &guid, sizeof guid);
     } else if (madrmpp_gid_parse(text, &gid) != 0) {

@@ -9,9 +9,6 @@ enum {
     NO_PORT = 255,
 };
 
-/* Decimal, or hexadecimal after 0x. */
-bool sa_parse_number(const char *text, uint64_t *number);
-
 /* Returns 0 if the text is not a unicast LID. */
 uint16_t sa_parse_lid(const char *text);
 

@@ -36,7 +36,7 @@ uint32_t sa_rate_mbps(uint8_t code)
     return LOOK_UP(rates, code);
 }
 
-uint8_t sa_rate_code(uint32_t mbps)
+static uint8_t rate_code(uint32_t mbps)
 {
     return code_of(rates, sizeof rates / sizeof *rates, mbps);
 }
@@ -46,7 +46,7 @@ uint8_t sa_rate_parse(const char *gbps)
     char *end;
     const double mbps = strtod(gbps, &end) * 1000;
 
-    return !*end && mbps > 0 && mbps < UINT32_MAX ? sa_rate_code((uint32_t)mbps) : 0;
+    return !*end && mbps > 0 && mbps < UINT32_MAX ? rate_code((uint32_t)mbps) : 0;
 }
 
 uint32_t sa_link_mbps(const struct madrmpp_port_info_record *port)

@@ -20,6 +20,12 @@ static void *place(uintptr_t *end, uint64_t size)
     return table;
 }
 
+/* At most half full, since every node has a port 0 that is not listed. */
+static uint32_t guid_table_size(uint32_t port_count)
+{
+    return 2 * port_count;
+}
+
 #define PLACE(table, count) ((table) = place(&end, (uint64_t)(count) * sizeof *(table)))
 
 static size_t place_tables(struct fabric *fabric, const struct fabric_header *counts,
@@ -43,7 +49,7 @@ static size_t place_tables(struct fabric *fabric, const struct fabric_header *co
     PLACE(fabric->switches, counts->switch_count);
     PLACE(fabric->subnets, counts->subnet_count);
     PLACE(fabric->end_ports, ports);
-    PLACE(fabric->ports_by_guid, layout_guid_table_size(counts->port_count));
+    PLACE(fabric->ports_by_guid, guid_table_size(counts->port_count));
     PLACE(fabric->inboxes, MAX_ENDPOINTS);
     PLACE(fabric->offers, MAX_ENDPOINTS * MAX_CHANNELS);
     PLACE(fabric->agents, MAX_AGENTS);
@@ -75,15 +81,9 @@ int layout_map(struct fabric *fabric, struct fabric_header *counts)
     return 0;
 }
 
-uint32_t layout_guid_table_size(uint32_t port_count)
-{
-    /* At most half full, since every node has a port 0 that is not listed. */
-    return 2 * port_count;
-}
-
 uint32_t *layout_guid_entry(const struct fabric *fabric, uint64_t guid)
 {
-    const uint32_t size = layout_guid_table_size(fabric->topology.port_count);
+    const uint32_t size = guid_table_size(fabric->topology.port_count);
 
     for (uint64_t at = XXH3_64bits(&guid, sizeof guid) % size;; at = (at + 1) % size) {
         uint32_t *entry = &fabric->ports_by_guid[at];

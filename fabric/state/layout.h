@@ -16,9 +16,6 @@
  * that header's size. Returns 0 or -errno. */
 int layout_map(struct fabric *fabric, struct fabric_header *counts);
 
-/* ports_by_guid has this many entries. */
-uint32_t layout_guid_table_size(uint32_t port_count);
-
 /* Where the port with this GUID is in ports_by_guid, or would go. */
 uint32_t *layout_guid_entry(const struct fabric *fabric, uint64_t guid);
 
