@@ -11,6 +11,12 @@
 
 #define LONGEST_PAUSE (100 * MILLISECOND)
 
+enum {
+    /* Omni-Path's MADs are this long. Linux keeps a MAD that does not fit at the head of the queue,
+     * and fails each read without telling its length. */
+    LONGEST_MAD = 2048
+};
+
 static int make_room(struct mad_device *device, size_t length)
 {
     if (length <= device->capacity)
@@ -76,7 +82,7 @@ int mad_device_open(struct mad_device *device, const struct madrmpp_port *port,
     if (device->fd < 0)
         return device->fd;
 
-    int error = make_room(device, MAD_SIZE);
+    int error = make_room(device, LONGEST_MAD);
     if (error || (error = register_class(device, options)))
         mad_device_close(device);
     return error;

@@ -284,7 +284,8 @@ __attribute__((noinline)) static int take_any(struct madrmpp_rmpp *engine,
         take_whole(engine, peer, mad, length);
         return 0;
     }
-    if (length < MAD_SIZE)
+    /* Of one of Omni-Path's longer segments, only the start would be kept. */
+    if (length != MAD_SIZE)
         return -EBADMSG;
 
     const int error = rmpp_check_header(mad);
@@ -311,7 +312,7 @@ int madrmpp_rmpp_input(struct madrmpp_rmpp *engine, const struct madrmpp_address
 {
     struct madrmpp_transfer *transfer = engine->listener;
 
-    if (!transfer || length < MAD_SIZE ||
+    if (!transfer || length != MAD_SIZE ||
         transfer->receiver.received >= transfer->receiver.steady_last ||
         wire_get(mad, RMPP_SEGMENT) != transfer->receiver.received + 1 ||
         memcmp(mad, engine->listener_prefix, STEADY_PREFIX_SIZE) != 0 ||

@@ -324,10 +324,15 @@ START_TEST(cancelling_tells_the_peer)
 }
 END_TEST
 
-START_TEST(a_mad_that_is_cut_short_is_refused)
+START_TEST(a_segment_of_the_wrong_size_is_refused)
 {
+    uint8_t jumbo[2048] = {0};
+
     send_rmpp(10, defaults);
     pull();
+    memcpy(jumbo, bench.mad, MADRMPP_MAD_SIZE);
+    ck_assert_int_eq(madrmpp_rmpp_input(bench.engine, &bench.peer, jumbo, sizeof jumbo, 0),
+                     -EBADMSG);
     for (size_t length = 0; length < MADRMPP_MAD_SIZE; length++)
         ck_assert_int_eq(madrmpp_rmpp_input(bench.engine, &bench.peer, bench.mad, length, 0),
                          -EBADMSG);
@@ -354,5 +359,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_peers_abort_ends_either_side_at_once, 0, 2 * MADRMPP_ABORT_COUNT);
     tcase_add_test(tests, a_stop_ends_the_sender_in_mid_window);
     tcase_add_test(tests, cancelling_tells_the_peer);
-    tcase_add_test(tests, a_mad_that_is_cut_short_is_refused);
+    tcase_add_test(tests, a_segment_of_the_wrong_size_is_refused);
 }

@@ -159,7 +159,8 @@ void madrmpp_rmpp_free(struct madrmpp_rmpp *engine);
 int madrmpp_rmpp_send(struct madrmpp_rmpp *engine, const struct madrmpp_message *message,
                       struct madrmpp_transfer **transfer);
 
-/* Takes any MAD that has arrived. Returns 0, or -EBADMSG if it is cut short. */
+/* Takes any MAD that has arrived. Returns 0, or -EBADMSG if it is cut short or an RMPP segment of
+ * over 256 bytes. */
 int madrmpp_rmpp_input(struct madrmpp_rmpp *engine, const struct madrmpp_address *peer,
                        const uint8_t *mad, size_t length, uint64_t now);
 
