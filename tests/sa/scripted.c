@@ -258,6 +258,37 @@ START_TEST(a_redirection_is_followed_until_its_target_falls_silent)
 }
 END_TEST
 
+START_TEST(a_redirection_may_name_a_pkey_that_the_handle_has_not_read)
+{
+    struct outcome outcome;
+
+    sa->backoff.round_trip = 60 * SECOND;
+    sa->port.pkey_count = 0;
+    ask(&outcome, 1, 0);
+    redirect(next_new(), false);
+    while (!sa->is_redirected && outcome.status == PENDING)
+        turn();
+    ck_assert_int_eq(outcome.status, PENDING);
+
+    const struct seen *query = next_new();
+    ck_assert_uint_eq(query->peer.path_bits, 1);
+    answer_path(query, 80);
+    ck_assert_int_eq(finish(&outcome), 0);
+}
+END_TEST
+
+START_TEST(a_redirection_into_a_foreign_partition_fails)
+{
+    const struct madrmpp_class_port_info info = {
+        .redirect_lid = sa->port.lid, .redirect_qpn = 1, .redirect_pkey = 0x8123};
+    struct outcome outcome;
+
+    ask(&outcome, 1, 0);
+    answer(next_new(), UMAD_STATUS_REDIRECT, MADRMPP_CLASS_PORT_INFO, &info);
+    ck_assert_int_eq(finish(&outcome), MADRMPP_ERR_SA_BAD_REDIRECT);
+}
+END_TEST
+
 START_TEST(endless_redirection_fails)
 {
     struct outcome outcome;
@@ -378,6 +409,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, queries_wait_their_turn_and_keep_their_deadlines);
     tcase_add_test(tests, silence_is_named);
     tcase_add_loop_test(tests, a_redirection_is_followed_until_its_target_falls_silent, 0, 2);
+    tcase_add_test(tests, a_redirection_may_name_a_pkey_that_the_handle_has_not_read);
+    tcase_add_test(tests, a_redirection_into_a_foreign_partition_fails);
     tcase_add_test(tests, endless_redirection_fails);
     tcase_add_loop_test(tests, a_table_that_breaks_off_starts_over_or_fails, 0, 2);
     tcase_add_test(tests, unsupported_is_believed_once_the_sa_is_known_to_live);

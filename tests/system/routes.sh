@@ -52,6 +52,21 @@ fat_tree 4 1 1 --no-sm
 expect_error "needs the OpenSM" madfabric link down --wait s1h2 1
 madfabric down
 
+# OpenSM loads the same tables again, but with no entry for s1h3, and s1h5's leading to s1h4.
+fat_tree 5 1 1
+port=$(routes --from s1h2 --to s1h4 --format json | jq '.[0].hops[-1].out_port')
+on s1h1 dump_fts | sed -E "/'s1h3'/d; /'s1h5'/s/ [0-9]+ / $port /" >tables
+madfabric down
+printf 'routing_engine file\nlfts_file %s\n' "$PWD/tables" >opensm.conf
+fat_tree 5 1 1 --opensm-conf opensm.conf
+expect_equal "results" \
+    "$(routes --from s1h2 --format json | jq -r '.[] | "\(.dlid_name) \(.result)"' | sort | xargs)" \
+    "s1h1 complete s1h3 broken s1h4 complete s1h5 broken"
+routes --from s1h2 >broken
+expect_match "a hole" "$(cat broken)" 'to s1h3 \(LID [0-9]+\): \[broken\]$'
+expect_match "a wrong port" "$(cat broken)" "to s1h5 .* port $port \\[broken\\]\$"
+madfabric down
+
 # The SA hides the cables of limited members from each other, and a partial list is a failure.
 echo 'Default=0x7fff : ALL=limited, ALL_SWITCHES=full, SELF=full;' >partitions.conf
 echo "partition_config_file $PWD/partitions.conf" >opensm.conf
