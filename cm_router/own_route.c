@@ -62,7 +62,12 @@ static void notify(void *host, const struct cm_event *event)
         event->type == CM_EVENT_REQUEST ? admit(event->context, event->connection) : event->context;
 
     (void)host;
-    if (connection)
+    if (!connection)
+        return;
+    if (connection->phase == PHASE_CONNECTING && event->we_rejected &&
+        event->message->reason == CM_REJ_NO_RESOURCES)
+        connection_conclude(connection, MADRMPP_CM_FAILED, -ENOMEM, NULL);
+    else
         connection_hear(connection, event->type, event->message);
 }
 

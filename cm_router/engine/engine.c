@@ -42,7 +42,9 @@ void engine_notify(struct cm_connection *connection, enum cm_event_type type,
                    const struct cm_message *message)
 {
     const struct cm_config *config = &connection->engine->config;
-    const struct cm_event event = {type, connection, connection->context, message};
+    const bool we_rejected =
+        type == CM_EVENT_REJECTED && connection_last_sent(connection) == UMAD_CM_ATTR_REJ;
+    const struct cm_event event = {type, connection, connection->context, message, we_rejected};
 
     if (!connection->released)
         config->notify(config->host, &event);

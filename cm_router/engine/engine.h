@@ -91,6 +91,7 @@ struct cm_event {
     struct cm_connection *connection;
     void *context;                    /* The connection's; for a request, the listener's. */
     const struct cm_message *message; /* May be NULL. */
+    bool we_rejected;                 /* The message is a REJ that this end has sent. */
 };
 
 /* The host keeps this, and may change it between calls. */

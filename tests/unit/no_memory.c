@@ -116,7 +116,7 @@ START_TEST(rmpp_exchanges)
 }
 END_TEST
 
-static int outcome;
+static int outcome, own_rejections;
 
 static void keep_mad(void *host, const uint8_t mad[MAD_SIZE], const struct madrmpp_address *to)
 {
@@ -144,11 +144,14 @@ static void follow(void *host, const struct cm_event *event)
         cm_disconnect(event->connection, NO_DATA, now + SECOND, now);
         break;
     default:
-        if (host == &client)
-            outcome = event->type == CM_EVENT_DISCONNECT_REQUEST ? 0
-                      : event->type == CM_EVENT_REJECTED
-                          ? MADRMPP_ERR_REJECTED - event->message->reason
-                          : -ETIMEDOUT;
+        if (host == &client && event->type == CM_EVENT_REJECTED) {
+            own_rejections += event->we_rejected;
+            outcome = event->we_rejected != (event->message->subject == CM_SUBJECT_REP)
+                          ? WRONG_RESULT
+                          : MADRMPP_ERR_REJECTED - event->message->reason;
+        } else if (host == &client) {
+            outcome = event->type == CM_EVENT_DISCONNECT_REQUEST ? 0 : -ETIMEDOUT;
+        }
         cm_release(event->connection, now);
     }
 }
@@ -214,6 +217,7 @@ START_TEST(cm_connections)
     pair_open();
     pair_close();
     sweep_memory(cm_job);
+    ck_assert_int_gt(own_rejections, 0);
 }
 END_TEST
 
