@@ -56,7 +56,8 @@ static bool has_pkeys(const char *name, int number)
 {
     char path[PATH_MAX];
 
-    snprintf(path, sizeof path, SYS_INFINIBAND "/%s/ports/%d/pkeys", name, number);
+    snprintf(path, sizeof path, SYS_INFINIBAND "/%.*s/ports/%d/pkeys", UMAD_CA_NAME_LEN, name,
+             number);
     return access(path, F_OK) == 0;
 }
 

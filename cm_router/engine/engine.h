@@ -16,7 +16,6 @@ enum {
 };
 
 enum cm_reason {
-    CM_REJ_NO_QP = 1,
     CM_REJ_NO_RESOURCES = 3,
     CM_REJ_TIMEOUT = 4,
     CM_REJ_UNSUPPORTED = 5,
@@ -47,7 +46,6 @@ enum cm_apr_status {
 };
 
 enum cm_sidr_status {
-    CM_SIDR_FOUND = 0,
     CM_SIDR_NO_LISTENER = 1,
     CM_SIDR_REFUSED = 2,
     CM_SIDR_BAD_VERSION = 5,

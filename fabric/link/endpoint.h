@@ -17,7 +17,7 @@ struct endpoint_device {
     /* Follows each batch of records, a timer, a port event and the fabric's end. Sends what is due,
      * and returns when to be called again at the latest, or NEVER; 0 keeps the thread spinning. */
     uint64_t (*advance)(void *device);
-    uint32_t ring_size; /* Of each incoming ring: a power of two, up to RING_MAX_SIZE. */
+    uint32_t ring_size; /* Of each incoming ring: a power of two, up to half of RING_SPACING. */
 };
 
 struct endpoint {

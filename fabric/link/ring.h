@@ -15,7 +15,6 @@ enum {
     RING_MARK_SIZE = 4, /* A record's bytes start this far into a cache line. */
     RING_LENGTH_BITS = 18,
     RING_MAX_RECORD = (1 << RING_LENGTH_BITS) - CACHE_LINE,
-    RING_MAX_SIZE = 1 << 23,
     RING_LOOKAHEAD = 16 * CACHE_LINE,
 };
 

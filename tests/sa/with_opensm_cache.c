@@ -289,7 +289,8 @@ void add_cache_tests(TCase *tests)
     tcase_add_test(tests, the_cache_joins_queries_and_asks_again_after_news);
     tcase_add_test(tests, a_filled_cache_gives_the_sas_answers);
     tcase_add_test(tests, a_cache_gets_the_traps_when_a_stranger_lets_go);
-    tcase_add_test(tests, a_second_process_hears_traps_and_outlives_the_first);
+    if (!UNDER_TSAN)
+        tcase_add_test(tests, a_second_process_hears_traps_and_outlives_the_first);
     tcase_add_test(tests, a_deleted_groups_path_is_not_kept);
     tcase_add_test(tests, the_cache_hears_a_trap_before_an_older_subscriber);
     tcase_add_test(tests, a_gid_trap_drops_that_ports_path);

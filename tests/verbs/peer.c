@@ -24,6 +24,13 @@ static void keep_step(void)
     meet(&(struct card){0});
 }
 
+/* None of it completes at the target. The poll also shows ThreadSanitizer what came first. */
+static void await_one_sided_work(void)
+{
+    keep_step();
+    MUST(!ibv_poll_cq(side.cq, 1, &(struct ibv_wc){0}));
+}
+
 static void fill(size_t size, uint64_t seed)
 {
     for (size_t i = 0; i < size / 8; i++)
@@ -73,9 +80,7 @@ static void move_source(size_t size)
 
 static void move_target(size_t size)
 {
-    keep_step();
-    /* No one-sided operation completes here. The call also shows ThreadSanitizer their order. */
-    MUST(!ibv_poll_cq(side.cq, 1, &(struct ibv_wc){0}));
+    await_one_sided_work();
     check_filled(size, 1);
     for (size_t i = 0; i < MESSAGES; i++)
         side_receive(&side, i * size / MESSAGES, size / MESSAGES);
@@ -116,7 +121,7 @@ static void exceed_the_link(bool is_source, size_t mtu)
         MUST(!side_post(&side, side_work(&side, IBV_WR_RDMA_WRITE, 0, mtu + 1)));
         side_expect(&side, IBV_WC_RETRY_EXC_ERR);
     }
-    keep_step();
+    await_one_sided_work();
     MUST(is_source || !side.bytes[0]);
 }
 
