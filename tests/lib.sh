@@ -8,6 +8,7 @@ BUILD_DIR=${BUILD_DIR:-$SOURCE_DIR/build}
 SHARED_DIR=${SHARED_DIR:-$SOURCE_DIR/../shared}
 SCRATCH=$(mktemp -d)
 export PATH=$BUILD_DIR/bin:$PATH:/usr/sbin MADFABRIC_DIR=$SCRATCH/fabric LC_ALL=C
+export CK_DEFAULT_TIMEOUT=${CK_DEFAULT_TIMEOUT:-120}
 
 clean_up() {
     jobs -p | xargs -r kill 2>/dev/null || true

@@ -3,7 +3,6 @@
 # shellcheck source=../cm/lib.sh
 source "$(dirname "$0")/../cm/lib.sh"
 
-export CK_DEFAULT_TIMEOUT=${CK_DEFAULT_TIMEOUT:-60}
 EXAMPLES=$BUILD_DIR/docs/examples
 for example in cm_client cm_server; do
     (($(wc -l <"$SOURCE_DIR/docs/examples/$example.c") < 60)) || fail "$example.c is too long"

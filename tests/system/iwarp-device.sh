@@ -3,7 +3,6 @@
 # shellcheck source=../lib.sh
 source "$(dirname "$0")/../lib.sh"
 
-export CK_DEFAULT_TIMEOUT=60
 counter=$BUILD_DIR/docs/examples/iwarp_counter
 
 madfabric run --iwarp -- "$BUILD_DIR/tests/iwarp/device"

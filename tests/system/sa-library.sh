@@ -3,7 +3,6 @@
 # shellcheck source=../sa/lib.sh
 source "$(dirname "$0")/../sa/lib.sh"
 need_check
-export CK_DEFAULT_TIMEOUT=${CK_DEFAULT_TIMEOUT:-30}
 
 printf 'sm_priority 8\nsminfo_polling_timeout 100\npolling_retry_number 4\n' >opensm.conf
 fat_tree 8 1 1 --lmc 1 --no-plugin --opensm-conf opensm.conf
