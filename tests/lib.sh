@@ -59,6 +59,12 @@ eventually() {
     done
 }
 
+# await_end PID: until its last thread has ended, a killed OpenSM still owns the SM's classes, and a
+# new one would give up.
+await_end() {
+    eventually test ! -e "/proc/$1"
+}
+
 # fat_tree HOSTS SUBNETS ROUTERS [OPTION OF UP]...
 fat_tree() {
     madfabric generate fat-tree --hosts "$1" --subnets "$2" --routers "$3" >fabric.topo
@@ -73,6 +79,11 @@ on() {
 # host_field HOST subnet|lid|gid|ip
 host_field() {
     madfabric hosts --format json | jq -r --arg name "$1" "first(.[] | select(.name == \$name)).$2"
+}
+
+# drops REASON
+drops() {
+    madfabric status --format json | jq ".drops.$1"
 }
 
 is_listening() {

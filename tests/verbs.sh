@@ -33,11 +33,6 @@ perftest_column() {
     awk -v column="$1" '/#bytes/ { getline; print $column }'
 }
 
-# drops REASON
-drops() {
-    madfabric status --format json | jq ".drops.$1"
-}
-
 # router_lid FROM TO
 router_lid() {
     on "$1" madrmpp path "$(host_field "$2" gid)" --flow-label 0 --format json | jq '.[0].dlid'

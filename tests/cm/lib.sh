@@ -45,10 +45,6 @@ client() {
     "${@:3}" >client.log 2>&1 || fail "'${*:3}': $(cat client.log)"
 }
 
-drops() {
-    madfabric status --format json | jq ".drops.$1"
-}
-
 has_drops() {
     (($(drops "$1") > 0))
 }

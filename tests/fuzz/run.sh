@@ -46,7 +46,7 @@ run_in_opensm() {
     fat_tree 4 2 2 --lmc 1
     pid=$(<"$subnet/opensm.pid")
     kill -KILL "$pid"
-    eventually test ! -e "/proc/$pid"
+    await_end "$pid"
     cat "$subnet/opensm.conf" - >opensm.conf <<<"event_plugin_name fuzz_plugin"
     cp "$FUZZERS/.libs/libfuzz_plugin.so" .
     # ASan checks what was written after the call, when OpenSM may have had the answer and freed it.

@@ -5,16 +5,11 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 SA_TESTS=$BUILD_DIR/tests/sa
 SUBNET_DIR=$MADFABRIC_DIR/subnet1
 
-# Until its last thread has ended, it still owns the SM's classes, and a new OpenSM would give up.
-is_gone() {
-    [[ ! -e /proc/$1 ]]
-}
-
 # The first subnet's SM dies without a word.
 kill_sm() {
     local pid=${SM_PID:-$(<"$SUBNET_DIR/opensm.pid")}
     { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true
-    eventually is_gone "$pid"
+    await_end "$pid"
 }
 
 # start_sm HOST [OPTION]...: returns at once.

@@ -39,7 +39,7 @@ restart_an_sm() {
     local pid=${sm_pids[$subnet]:-$(<"$directory/opensm.pid")}
     pick KILL TERM
     { kill "-$picked" "$pid" && wait "$pid"; } 2>/dev/null || true
-    eventually test ! -e "/proc/$pid"
+    await_end "$pid"
     sleep "0.$((RANDOM % 10))"
     OSM_CACHE_DIR=$directory madfabric run --host "s${subnet}h1" -- \
         opensm -F "$directory/opensm.conf" </dev/null >/dev/null &

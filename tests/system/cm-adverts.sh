@@ -42,7 +42,7 @@ done
 madfabric link down --wait r1 2
 old_sm=$(<"$MADFABRIC_DIR/subnet1/opensm.pid")
 kill -KILL "$old_sm"
-eventually test ! -e "/proc/$old_sm"
+await_end "$old_sm"
 OSM_CACHE_DIR=$PWD madfabric run --host s1h2 -- opensm -F "$MADFABRIC_DIR/subnet1/opensm.conf" >/dev/null &
 has_adverts() {
     [[ $(on s1h2 madrmpp sa -S --format json 2>/dev/null | jq length) == 2 ]]

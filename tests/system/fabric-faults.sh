@@ -3,10 +3,6 @@
 # shellcheck source=../lib.sh
 source "$(dirname "$0")/../lib.sh"
 
-drops() {
-    madfabric status --format json | jq ".drops.$1"
-}
-
 has_nodes() {
     (($(on s1h2 saquery 2>/dev/null | grep -c NodeRecord) == $1))
 }

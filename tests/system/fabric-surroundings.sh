@@ -33,7 +33,7 @@ expect_match "run's own" "$(madfabric run --host s1h2 --help)" '^Usage: madfabri
 old_sm=$(<"$MADFABRIC_DIR/subnet1/opensm.pid")
 eventually rm -rf "$MADFABRIC_DIR"
 madfabric up fabric.topo
-eventually test ! -e "/proc/$old_sm"
+await_end "$old_sm"
 on s1h2 saquery >/dev/null
 madfabric down
 eventually is_gone
